@@ -1,0 +1,84 @@
+cmake_minimum_required(VERSION 3.22)
+project(Verlitz LANGUAGES C)
+
+option(VZ_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(VZ_WERROR "Treat warnings as errors" OFF)
+option(VZ_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 REQUIRED COMPONENTS C)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "Verlitz needs parallel HDF5, but found the serial one")
+endif()
+find_package(OpenMP REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libxxhash)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+# Outside the kernels a·b + c is never fused, so results do not depend on how a loop was vectorised.
+add_library(vz_settings INTERFACE)
+target_include_directories(vz_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(vz_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_compile_definitions(vz_settings INTERFACE _GNU_SOURCE)
+target_compile_options(vz_settings INTERFACE
+  -ffp-contract=off -fno-math-errno
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+  -Wdouble-promotion -Wundef -Wvla -Wno-missing-field-initializers
+  $<$<BOOL:${VZ_WERROR}>:-Werror>)
+target_link_libraries(vz_settings INTERFACE OpenMP::OpenMP_C m)
+if(VZ_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(vz_settings INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+  target_link_options(vz_settings INTERFACE ${sanitizers})
+endif()
+
+# Every folder's C files belong to the library. Those named *_simd.c are the CPU kernels.
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c io/*.c mpi/*.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS src/*/*_simd.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM sources ${simd_sources} ${cli_sources})
+
+add_library(vz STATIC ${sources})
+target_link_libraries(vz PUBLIC vz_settings
+                         PRIVATE MPI::MPI_C HDF5::HDF5 ZLIB::ZLIB PkgConfig::LIBRARIES)
+
+# Compiles the kernels for one instruction set, in both precisions; see src/core/simd.h.
+function(vz_add_kernels simd)
+  foreach(precision mixed double)
+    set(target vz_${simd}_${precision})
+    add_library(${target} OBJECT ${simd_sources} src/core/version.h)
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+    target_link_libraries(${target} PRIVATE vz_settings vz_kernel_settings)
+    target_compile_options(${target} PRIVATE ${ARGN})
+    target_compile_definitions(${target} PRIVATE
+      VZ_SIMD_BUILD=${simd}_${precision} VZ_SIMD_DOUBLE=$<STREQUAL:${precision},double>)
+    target_sources(vz PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
+endfunction()
+
+add_library(vz_kernel_settings INTERFACE)
+target_compile_options(vz_kernel_settings INTERFACE
+  -ffp-contract=fast $<$<C_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
+vz_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  vz_add_kernels(avx2 -march=x86-64-v3)
+  vz_add_kernels(avx512 -march=x86-64-v4)
+endif()
+
+add_executable(verlitz ${cli_sources})
+target_link_libraries(verlitz PRIVATE vz)
+install(TARGETS verlitz)
+
+if(VZ_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,337 @@
+#include "io/h5.h"
+
+#include "mpi/native.h"
+
+#include <errno.h>
+#include <hdf5.h>
+#include <string.h>
+
+struct vz_h5 {
+    vz_comm comm;
+    vz_h5_mode mode;
+    char *path;
+    char *error; // the first
+    hid_t id, transfer, make_groups, complex_type;
+};
+
+// Any kind of HDF5 handle.
+static void release(const hid_t *id) {
+    if (*id > 0)
+        H5Idec_ref(*id);
+}
+#define HANDLE VZ_AUTO(release) const hid_t
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *cause) {
+    if (depth == 0)
+        snprintf(cause, VZ_MESSAGE_SIZE, "%s", error->desc);
+    return 0;
+}
+
+static void remember(vz_h5 *file, const char *name, const char *cause) {
+    if (!file->error)
+        file->error = vz_format("cannot %s %s: %s%s%s", file->mode == VZ_H5_READ ? "read" : "write",
+                                file->path, name, *name ? ": " : "", cause);
+}
+
+// Passes on the result of an HDF5 call, which is negative after an error.
+static hid_t checked(vz_h5 *file, const char *name, hid_t result) {
+    if (result >= 0)
+        return result;
+    const int system_error = errno;
+    char cause[VZ_MESSAGE_SIZE] = "HDF5 error";
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
+    const bool plain = strstr(cause, "errno") || system_error == ENOSPC || system_error == EDQUOT;
+    remember(file, name, plain && system_error ? strerror(system_error) : cause);
+    return result;
+}
+
+static void start_library(void) {
+    H5dont_atexit(); // its clean-up crashes on a file whose closing failed
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+bool vz_h5_recognise(const char *path) {
+    start_library();
+    return H5Fis_hdf5(path) > 0;
+}
+
+static hid_t open_file(vz_h5 *file) {
+    HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true); // users may look at a running job's output
+    if (file->mode != VZ_H5_READ && file->comm.size > 1) {
+        H5Pset_fapl_mpio(access, vz_comm_native(file->comm), MPI_INFO_NULL);
+        H5Pset_coll_metadata_write(access, true);
+        H5Pset_dxpl_mpio(file->transfer, H5FD_MPIO_COLLECTIVE);
+    }
+    errno = 0;
+    if (file->mode == VZ_H5_CREATE)
+        return checked(file, "", H5Fcreate(file->path, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    const unsigned flags = file->mode == VZ_H5_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR;
+    return checked(file, "", H5Fopen(file->path, flags, access));
+}
+
+vz_status vz_h5_open(vz_comm comm, const char *path, vz_h5_mode mode, vz_h5 **opened) {
+    start_library();
+    vz_h5 *file = *opened = VZ_NEW(vz_h5, 1);
+    *file = (vz_h5){.comm = comm,
+                    .mode = mode,
+                    .path = vz_format("%s", path),
+                    .transfer = H5Pcreate(H5P_DATASET_XFER),
+                    .make_groups = H5Pcreate(H5P_LINK_CREATE),
+                    .complex_type = H5Tcreate(H5T_COMPOUND, 2 * sizeof(double))};
+    H5Pset_create_intermediate_group(file->make_groups, true);
+    H5Tinsert(file->complex_type, "r", 0, H5T_NATIVE_DOUBLE);
+    H5Tinsert(file->complex_type, "i", sizeof(double), H5T_NATIVE_DOUBLE);
+    file->id = open_file(file);
+    const vz_status status = vz_h5_status(file);
+    if (status != VZ_OK)
+        vz_h5_discard(opened);
+    return status;
+}
+
+vz_status vz_h5_status(vz_h5 *file) {
+    const vz_status failure = file->mode == VZ_H5_READ ? VZ_BAD_INPUT : VZ_FAILED;
+    return vz_comm_agree(file->comm, file->error ? VZ_FAIL(failure, "%s", file->error) : VZ_OK);
+}
+
+void vz_h5_flush(vz_h5 *file) {
+    checked(file, "", H5Fflush(file->id, H5F_SCOPE_LOCAL));
+}
+
+vz_status vz_h5_close(vz_h5 **file) {
+    checked(*file, "", H5Fclose((*file)->id));
+    (*file)->id = H5I_INVALID_HID;
+    const vz_status status = vz_h5_status(*file);
+    vz_h5_discard(file);
+    return status;
+}
+
+void vz_h5_discard(vz_h5 **file) {
+    if (!*file)
+        return;
+    release(&(*file)->id);
+    release(&(*file)->transfer);
+    release(&(*file)->make_groups);
+    release(&(*file)->complex_type);
+    free((*file)->path);
+    free((*file)->error);
+    free(*file);
+    *file = NULL;
+}
+
+bool vz_h5_exists(vz_h5 *file, const char *name) {
+    return H5Oexists_by_name(file->id, name, H5P_DEFAULT) > 0;
+}
+
+void vz_h5_link(vz_h5 *file, const char *existing, const char *name) {
+    checked(file, name,
+            H5Lcreate_hard(file->id, existing, file->id, name, file->make_groups, H5P_DEFAULT));
+}
+
+static hid_t type_of(const vz_h5 *file, vz_h5_type type) {
+    const hid_t types[] = {H5T_NATIVE_UINT8, H5T_NATIVE_INT32, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE,
+                           file->complex_type};
+    return types[type];
+}
+
+typedef struct {
+    hsize_t along[VZ_H5_MAX_RANK];
+} sizes;
+
+static sizes sizes_from(const int64_t *values) {
+    sizes converted;
+    for (int axis = 0; axis < VZ_H5_MAX_RANK; axis++)
+        converted.along[axis] = (hsize_t)values[axis];
+    return converted;
+}
+
+static void create(vz_h5 *file, const char *name, vz_h5_type type, hid_t space, hid_t layout) {
+    H5Pset_obj_track_times(layout, false);
+    H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER);
+    HANDLE dataset = H5Dcreate2(file->id, name, type_of(file, type), space, file->make_groups,
+                                layout, H5P_DEFAULT);
+    checked(file, name, dataset);
+}
+
+void vz_h5_create(vz_h5 *file, const char *name, vz_h5_type type, vz_h5_shape shape) {
+    HANDLE space = H5Screate_simple(shape.rank, sizes_from(shape.sizes).along, NULL);
+    HANDLE layout = H5Pcreate(H5P_DATASET_CREATE);
+    create(file, name, type, space, layout);
+}
+
+void vz_h5_create_growing(vz_h5 *file, const char *name, vz_h5_type type, vz_h5_shape chunk,
+                          int64_t width) {
+    sizes now = sizes_from(chunk.sizes);
+    HANDLE layout = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(layout, chunk.rank, now.along);
+    now.along[1] = (hsize_t)width;
+    sizes most = now;
+    now.along[0] = 0;
+    most.along[0] = H5S_UNLIMITED;
+    HANDLE space = H5Screate_simple(chunk.rank, now.along, most.along);
+    create(file, name, type, space, layout);
+}
+
+static hid_t open_dataset(vz_h5 *file, const char *name) {
+    return checked(file, name, H5Dopen2(file->id, name, H5P_DEFAULT));
+}
+
+vz_h5_shape vz_h5_shape_of(vz_h5 *file, const char *name) {
+    HANDLE dataset = open_dataset(file, name);
+    HANDLE space = H5Dget_space(dataset);
+    const int rank = H5Sget_simple_extent_ndims(space);
+    if (rank < 0 || rank > VZ_H5_MAX_RANK) {
+        remember(file, name, "it has too many axes");
+        return (vz_h5_shape){0};
+    }
+    sizes found = {0};
+    H5Sget_simple_extent_dims(space, found.along, NULL);
+    vz_h5_shape shape = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        shape.sizes[axis] = (int64_t)found.along[axis];
+    return shape;
+}
+
+void vz_h5_resize(vz_h5 *file, const char *name, int64_t rows) {
+    vz_h5_shape shape = vz_h5_shape_of(file, name);
+    shape.sizes[0] = rows;
+    HANDLE dataset = open_dataset(file, name);
+    checked(file, name, H5Dset_extent(dataset, sizes_from(shape.sizes).along));
+}
+
+bool vz_h5_is_complex(vz_h5 *file, const char *name) {
+    HANDLE dataset = open_dataset(file, name);
+    HANDLE type = H5Dget_type(dataset);
+    return H5Tget_class(type) == H5T_COMPOUND && H5Tget_member_index(type, "r") >= 0 &&
+           H5Tget_member_index(type, "i") >= 0;
+}
+
+// Writes `source` if it is given, else reads into `target`.
+static void transfer(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5_block block,
+                     const void *source, void *target) {
+    const sizes start = sizes_from(block.start), count = sizes_from(block.count);
+    HANDLE memory = H5Screate_simple(rank, count.along, NULL);
+    const size_t items = (size_t)H5Sget_simple_extent_npoints(memory);
+    if (target)
+        memset(target, 0, items * H5Tget_size(type_of(file, type)));
+    HANDLE dataset = open_dataset(file, name);
+    HANDLE space = H5Dget_space(dataset);
+    if (H5Sget_simple_extent_ndims(space) != rank) {
+        remember(file, name, "it has the wrong number of axes");
+        return;
+    }
+    if (items == 0) {
+        H5Sselect_none(memory);
+        H5Sselect_none(space);
+    } else if (rank > 0) {
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.along, NULL, count.along, NULL);
+    }
+    errno = 0;
+    checked(file, name,
+            source ? H5Dwrite(dataset, type_of(file, type), memory, space, file->transfer, source)
+                   : H5Dread(dataset, type_of(file, type), memory, space, H5P_DEFAULT, target));
+}
+
+void vz_h5_write(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5_block block,
+                 const void *data) {
+    transfer(file, name, type, rank, block, data ? data : "", NULL);
+}
+
+void vz_h5_read(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5_block block,
+                void *data) {
+    transfer(file, name, type, rank, block, NULL, data);
+}
+
+bool vz_h5_has(vz_h5 *file, const char *object, const char *key) {
+    return H5Aexists_by_name(file->id, object, key, H5P_DEFAULT) > 0;
+}
+
+static void set_attribute(vz_h5 *file, const char *object, const char *key, hid_t type, int count,
+                          const void *values) {
+    if (!vz_h5_exists(file, object))
+        H5Gclose(H5Gcreate2(file->id, object, file->make_groups, H5P_DEFAULT, H5P_DEFAULT));
+    if (vz_h5_has(file, object, key))
+        H5Adelete_by_name(file->id, object, key, H5P_DEFAULT);
+    HANDLE owner = checked(file, object, H5Oopen(file->id, object, H5P_DEFAULT));
+    HANDLE space = H5Screate_simple(count > 0, &(hsize_t){(hsize_t)count}, NULL);
+    HANDLE attribute = H5Acreate2(owner, key, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    checked(file, key, H5Awrite(checked(file, key, attribute), type, values));
+}
+
+void vz_h5_set(vz_h5 *file, const char *object, const char *key, vz_h5_type type, int count,
+               const void *values) {
+    set_attribute(file, object, key, type_of(file, type), count, values);
+}
+
+void vz_h5_set_texts(vz_h5 *file, const char *object, const char *key, int count,
+                     const char *const *texts) {
+    HANDLE type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    set_attribute(file, object, key, type, count, texts);
+}
+
+void vz_h5_set_text(vz_h5 *file, const char *object, const char *key, const char *text) {
+    vz_h5_set_texts(file, object, key, 0, &text);
+}
+
+static hid_t open_attribute(vz_h5 *file, const char *object, const char *key, hssize_t *count) {
+    const hid_t attribute =
+        checked(file, key, H5Aopen_by_name(file->id, object, key, H5P_DEFAULT, H5P_DEFAULT));
+    HANDLE space = H5Aget_space(attribute);
+    *count = H5Sget_simple_extent_npoints(space);
+    return attribute;
+}
+
+void vz_h5_get(vz_h5 *file, const char *object, const char *key, vz_h5_type type, int count,
+               void *values) {
+    memset(values, 0, (size_t)VZ_MAX(count, 1) * H5Tget_size(type_of(file, type)));
+    hssize_t stored;
+    HANDLE attribute = open_attribute(file, object, key, &stored);
+    if (stored == VZ_MAX(count, 1))
+        checked(file, key, H5Aread(attribute, type_of(file, type), values));
+    else
+        remember(file, key, "it has the wrong length");
+}
+
+char *vz_h5_get_text(vz_h5 *file, const char *object, const char *key, int index) {
+    hssize_t count;
+    HANDLE attribute = open_attribute(file, object, key, &count);
+    HANDLE type = H5Aget_type(attribute);
+    if (index >= count || H5Tget_class(type) != H5T_STRING) {
+        remember(file, key, "it is not the expected text");
+        return vz_format("%s", "");
+    }
+    const size_t size = H5Tget_size(type);
+    VZ_AUTO_FREE void *stored = vz_alloc((size_t)count, size);
+    checked(file, key, H5Aread(attribute, type, stored));
+    if (H5Tis_variable_str(type) <= 0)
+        return vz_format("%.*s", (int)size, (char *)stored + (size_t)index * size);
+    char **texts = stored;
+    char *text = vz_format("%s", texts[index] ? texts[index] : "");
+    for (hssize_t t = 0; t < count; t++)
+        H5free_memory(texts[t]);
+    return text;
+}
+
+void vz_h5_set_format(vz_h5 *file, const char *format, int64_t version) {
+    vz_h5_set_text(file, "/", "format", format);
+    vz_h5_set(file, "/", "format_version", VZ_H5_INT64, 0, &version);
+}
+
+bool vz_h5_has_format(vz_h5 *file, const char *format) {
+    if (!vz_h5_has(file, "/", "format"))
+        return false;
+    VZ_AUTO_FREE char *stored = vz_h5_get_text(file, "/", "format", 0);
+    return strcmp(stored, format) == 0;
+}
+
+vz_status vz_h5_check_format(vz_h5 *file, const char *format, int64_t newest) {
+    VZ_REQUIRE(vz_h5_has_format(file, format), "%s is not a %s", file->path, format);
+    int64_t version;
+    vz_h5_get(file, "/", "format_version", VZ_H5_INT64, 0, &version);
+    VZ_TRY(vz_h5_status(file));
+    VZ_REQUIRE(version <= newest, "%s has format version %lld, and this Verlitz reads up to %lld",
+               file->path, (long long)version, (long long)newest);
+    return VZ_OK;
+}

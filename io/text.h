@@ -1,0 +1,53 @@
+// Reading text files line by line: gzipped or not, with any line ending and an optional UTF-8 mark.
+#pragma once
+
+#include "core/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { VZ_MAX_LINE = 64 << 20 }; // bytes
+
+typedef struct {
+    char *path;
+    int64_t line_number; // of the latest line, from 1
+    struct gzFile_s *file;
+    vz_buffer buffer; // zero-terminated; bytes from `next` on are unread
+    size_t next;
+    bool at_end;
+} vz_text;
+
+// Close it also after a failure.
+vz_status vz_text_open(const char *path, vz_text *text);
+void vz_text_close(vz_text *text);
+
+// The unread text, without consuming it: 64 kB of it or more, or all that is left.
+vz_status vz_text_peek(vz_text *text, const char **ahead);
+
+// The next line without its ending, or NULL at the end. The caller may change it, until the next
+// call.
+vz_status vz_text_line(vz_text *text, char **line);
+// Likewise, passing over blank lines.
+vz_status vz_text_filled_line(vz_text *text, char **line);
+
+// Cuts the next word off a line, or returns NULL.
+char *vz_text_word(char **line);
+// Cuts a line into words. Returns their number, and stores up to `most`.
+int vz_text_split(char *line, char **words, int most);
+
+// Refuse a word of the latest line that is not a number, saying what it was meant to be.
+vz_status vz_text_real(const vz_text *text, const char *word, const char *what, double *value);
+vz_status vz_text_integer(const vz_text *text, const char *word, const char *what, int64_t *value);
+
+// Refuses the latest line, naming the file and the line.
+#define VZ_TEXT_FAIL(text, ...) vz_text_context(VZ_FAIL(VZ_BAD_INPUT, __VA_ARGS__), text)
+#define VZ_TEXT_REQUIRE(text, condition, ...)                                                      \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return VZ_TEXT_FAIL(text, __VA_ARGS__);                                                \
+    } while (0)
+
+static inline vz_status vz_text_context(vz_status status, const vz_text *text) {
+    vz_error_context(status, "%s:%lld", text->path, (long long)text->line_number);
+    return status;
+}

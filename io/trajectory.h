@@ -1,0 +1,65 @@
+// H5MD trajectories in the layout that MDAnalysis and ZnH5MD both read, with /thermo beside it.
+#pragma once
+
+#include "core/atoms.h"
+#include "io/h5.h"
+
+#define VZ_TRAJECTORY_FORMAT "Verlitz trajectory"
+#define VZ_H5MD_PARTICLES "/particles/trajectory"
+enum { VZ_TRAJECTORY_VERSION = 1 };
+
+typedef struct {
+    int64_t step;
+    double time;                                               // fs
+    double temperature;                                        // K
+    double potential_energy, kinetic_energy, conserved_energy; // eV
+    double pressure;                                           // GPa
+    double volume;                                             // Å³
+} vz_thermo;
+
+typedef struct {
+    bool velocities, forces;
+} vz_trajectory_contents;
+
+typedef struct {
+    int64_t frames, thermo_rows;
+} vz_trajectory_length;
+
+typedef struct vz_trajectory vz_trajectory;
+
+// Every later frame must be divided among the ranks as `structure` is.
+vz_status vz_trajectory_create(vz_comm comm, const char *path, const vz_structure *structure,
+                               vz_trajectory_contents contents, const char *settings, int64_t seed,
+                               vz_trajectory **trajectory);
+
+// Opens a trajectory of the run with this seed, and cuts it back to `length`.
+vz_status vz_trajectory_reopen(vz_comm comm, const char *path, const vz_structure *structure,
+                               vz_trajectory_contents contents, vz_trajectory_length length,
+                               int64_t seed, vz_trajectory **trajectory);
+
+// Rows wait in memory until a flush, or until they fill a few megabytes.
+vz_status vz_trajectory_add_thermo(vz_trajectory *trajectory, const vz_thermo *thermo);
+// `forces` has three values for each atom of the slice, if the trajectory stores them.
+vz_status vz_trajectory_add_frame(vz_trajectory *trajectory, const vz_thermo *thermo,
+                                  const vz_structure *structure, const double *forces);
+vz_trajectory_length vz_trajectory_length_of(const vz_trajectory *trajectory);
+
+// After this the file is readable, whatever becomes of the program.
+vz_status vz_trajectory_flush(vz_trajectory *trajectory);
+// Flushes and closes.
+vz_status vz_trajectory_close(vz_trajectory **trajectory);
+// Closes without a flush. Suits VZ_AUTO.
+void vz_trajectory_discard(vz_trajectory **trajectory);
+
+// Reading takes any H5MD file of this layout that has positions and species.
+vz_status vz_trajectory_count_frames(vz_h5 *file, const char *path, int64_t *frames);
+
+typedef struct {
+    int64_t step;
+    double time, energy; // fs and eV; NaN if not stored
+    double *forces;      // eV/Å for the slice, or NULL; the caller frees them
+} vz_frame_details;
+
+// `details` may be NULL.
+vz_status vz_trajectory_read(vz_comm comm, vz_h5 *file, const char *path, int64_t frame,
+                             vz_structure *structure, vz_frame_details *details);

@@ -1,0 +1,31 @@
+// Extended and plain XYZ.
+#pragma once
+
+#include "io/output.h"
+#include "io/structure_hints.h"
+#include "io/text.h"
+
+// Reads the next frame, or passes over it if `structure` is NULL. Every rank scans the text and
+// parses its own slice. At the end of the file `*found` is false.
+vz_status vz_xyz_read(vz_comm comm, vz_text *text, const vz_structure_hints *hints,
+                      vz_structure *structure, bool *found);
+
+// Reals for each atom of the structure's slice, `stride` doubles apart.
+typedef struct {
+    const char *name;
+    int width;
+    const double *values;
+    size_t stride;
+} vz_xyz_extra;
+
+// Appends a frame in full precision. `pairs` are further key=value pairs; `extras` ends with a
+// zeroed entry. Either may be NULL.
+void vz_xyz_write(vz_text_output *output, const vz_structure *structure, const char *pairs,
+                  const vz_xyz_extra *extras);
+
+// Writes a file of one frame.
+vz_status vz_xyz_save(vz_comm comm, const char *path, const vz_structure *structure,
+                      const char *pairs);
+
+// Appends ` key="…"`, in full precision.
+void vz_xyz_print_array(vz_buffer *text, const char *key, const double *values, int count);

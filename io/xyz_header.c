@@ -1,0 +1,158 @@
+#include "io/xyz_header.h"
+
+#include "core/number.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const char blanks[] = " \t";
+
+// The end of the quoted or bracketed text at `start`, or NULL if it has none.
+static char *closing_mark(char *start) {
+    if (*start == '"' || *start == '\'') {
+        for (char *c = start + 1; *c; c += 1 + (c[0] == '\\' && c[1]))
+            if (*c == *start)
+                return c;
+    } else if (*start == '[' || *start == '{') {
+        int depth = 0;
+        for (char *c = start; *c; c++) {
+            depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
+            if (depth == 0)
+                return c;
+        }
+    }
+    return NULL;
+}
+
+typedef struct {
+    char *start, *end;
+} span;
+
+// A quoted key or value without its quotes, or a bare one up to one of the `stops`.
+static span next_item(char **cursor, const char *stops, bool may_hold_pairs) {
+    char *start = *cursor + strspn(*cursor, blanks), *mark = closing_mark(start);
+    // In free text, a stray quote must not pair up with that of a later Lattice="…".
+    if (mark && (may_hold_pairs || !memchr(start, '=', (size_t)(mark - start))) &&
+        (mark[1] == '\0' || strchr(stops, mark[1]) || mark[1] == ',' || mark[1] == ';')) {
+        *cursor = mark + 1;
+        return (span){start + 1, mark};
+    }
+    *cursor = start + strcspn(start, stops);
+    return (span){start, *cursor};
+}
+
+static int split_array(char *value, char **words, int most) {
+    for (char *c = value; (c = strpbrk(c, "[]{},\"'"));)
+        *c = ' ';
+    return vz_text_split(value, words, most);
+}
+
+static vz_status parse_lattice(char *value, vz_xyz_header *header) {
+    char *words[9];
+    const int count = split_array(value, words, 9);
+    VZ_REQUIRE(count == 9 || count == 3,
+               "Lattice needs 9 numbers (or 3) between matching quotes, but has %d", count);
+    for (int n = 0; n < count; n++) {
+        double *entry =
+            count == 9 ? &header->cell.vectors[n / 3][n % 3] : &header->cell.vectors[n][n];
+        VZ_REQUIRE(vz_parse_real(words[n], entry), "Lattice holds '%.40s', not a number", words[n]);
+    }
+    header->has_lattice = true;
+    return VZ_OK;
+}
+
+static vz_status parse_pbc(char *value, vz_xyz_header *header) {
+    const bool unclosed = strchr("\"'[{", *value);
+    char *words[3];
+    const int count = split_array(value, words, 3);
+    VZ_REQUIRE(count == 3 || (count == 1 && !unclosed),
+               "pbc needs three of T and F between matching quotes");
+    for (int a = 0; a < 3; a++)
+        VZ_REQUIRE(vz_parse_bool(words[a % count], &header->cell.periodic[a]),
+                   "pbc holds '%.40s', not T or F", words[a % count]);
+    header->has_pbc = true;
+    return VZ_OK;
+}
+
+static vz_status add_column(const char *name, int width, vz_xyz_header *header) {
+    static const struct {
+        const char *name;
+        vz_xyz_column column;
+        int width;
+    } known[] = {
+        {"species", VZ_COLUMN_SPECIES, 1},     {"Z", VZ_COLUMN_ATOMIC_NUMBER, 1},
+        {"pos", VZ_COLUMN_POSITION, 3},        {"positions", VZ_COLUMN_POSITION, 3},
+        {"vel", VZ_COLUMN_VELOCITY, 3},        {"velo", VZ_COLUMN_VELOCITY, 3},
+        {"velocities", VZ_COLUMN_VELOCITY, 3}, {"momenta", VZ_COLUMN_MOMENTUM, 3},
+        {"mass", VZ_COLUMN_MASS, 1},           {"masses", VZ_COLUMN_MASS, 1},
+        {"move_mask", VZ_COLUMN_MOVE_MASK, 3}, {"potential", VZ_COLUMN_POTENTIAL, 1},
+    };
+    for (size_t k = 0; k < VZ_COUNT(known); k++) {
+        const vz_xyz_column column = known[k].column;
+        if (strcasecmp(name, known[k].name) != 0 || header->width[column])
+            continue;
+        VZ_REQUIRE(width == known[k].width || (column == VZ_COLUMN_MOVE_MASK && width == 1),
+                   "Properties gives '%s' the width %d instead of %d", name, width, known[k].width);
+        header->start[column] = header->words;
+        header->width[column] = width;
+    }
+    header->words += width;
+    return VZ_OK;
+}
+
+static vz_status parse_properties(char *value, vz_xyz_header *header) {
+    VZ_REQUIRE(!header->has_properties, "Properties is given twice");
+    header->has_properties = true;
+    while (value) {
+        const char *name = strsep(&value, ":"), *type = strsep(&value, ":");
+        const char *width_text = strsep(&value, ":");
+        int64_t width;
+        VZ_REQUIRE(width_text && strlen(type) == 1 && strchr("SRILsril", *type) &&
+                       vz_parse_integer(width_text, &width) && width > 0,
+                   "Properties is broken at '%.40s': expected name:type:width", name);
+        VZ_REQUIRE(width <= VZ_MAX_XYZ_WORDS - header->words,
+                   "Properties has more than the limit of %d columns", VZ_MAX_XYZ_WORDS);
+        VZ_TRY(add_column(name, (int)width, header));
+    }
+    VZ_REQUIRE(header->width[VZ_COLUMN_POSITION], "Properties lacks the column pos:R:3");
+    VZ_REQUIRE(header->width[VZ_COLUMN_SPECIES] || header->width[VZ_COLUMN_ATOMIC_NUMBER],
+               "Properties lacks the column species:S:1");
+    return VZ_OK;
+}
+
+static bool is_key(span key, const char *name) {
+    const size_t length = (size_t)(key.end - key.start);
+    return length == strlen(name) && strncasecmp(key.start, name, length) == 0;
+}
+
+vz_status vz_xyz_header_parse(char *line, vz_xyz_header *header) {
+    *header = (vz_xyz_header){0};
+    // Free text is passed over at once, however long and however many quotes it leaves open.
+    const bool extended =
+        strcasestr(line, "lattice") || strcasestr(line, "properties") || strcasestr(line, "pbc");
+    for (char *cursor = line; extended && *cursor;) {
+        const span key = next_item(&cursor, " \t=", false);
+        cursor += strspn(cursor, blanks);
+        if (*cursor != '=') {
+            VZ_REQUIRE(!is_key(key, "Lattice") || *cursor != '"', "Lattice lacks its '='");
+            continue;
+        }
+        cursor++;
+        const span value = next_item(&cursor, blanks, true);
+        cursor += *cursor != '\0';
+        *value.end = '\0';
+        if (is_key(key, "Lattice"))
+            VZ_TRY(parse_lattice(value.start, header));
+        else if (is_key(key, "pbc"))
+            VZ_TRY(parse_pbc(value.start, header));
+        else if (is_key(key, "Properties"))
+            VZ_TRY(parse_properties(value.start, header));
+    }
+    if (!header->has_properties) {
+        VZ_TRY(add_column("species", 1, header));
+        VZ_TRY(add_column("pos", 3, header));
+    }
+    for (int a = 0; a < 3 && !header->has_pbc; a++)
+        header->cell.periodic[a] = header->has_lattice;
+    return VZ_OK;
+}

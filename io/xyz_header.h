@@ -1,0 +1,30 @@
+// The second line of an XYZ frame: free text, or the key=value pairs of extended XYZ.
+#pragma once
+
+#include "core/cell.h"
+#include "io/text.h"
+
+typedef enum {
+    VZ_COLUMN_SPECIES,
+    VZ_COLUMN_ATOMIC_NUMBER,
+    VZ_COLUMN_POSITION,
+    VZ_COLUMN_VELOCITY,
+    VZ_COLUMN_MOMENTUM,
+    VZ_COLUMN_MASS,
+    VZ_COLUMN_MOVE_MASK,
+    VZ_COLUMN_POTENTIAL,
+    VZ_COLUMN_COUNT
+} vz_xyz_column;
+
+enum { VZ_MAX_XYZ_WORDS = 100000 }; // in an atom's line
+
+typedef struct {
+    vz_cell cell;
+    bool has_lattice, has_pbc, has_properties;
+    int words;                  // in an atom's line; plain XYZ may have more
+    int start[VZ_COLUMN_COUNT]; // each column's first word
+    int width[VZ_COLUMN_COUNT]; // 0 if the column is absent
+} vz_xyz_header;
+
+// Changes `line`. The message names neither file nor line.
+vz_status vz_xyz_header_parse(char *line, vz_xyz_header *header);

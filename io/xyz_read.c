@@ -1,0 +1,215 @@
+#include "io/xyz.h"
+
+#include "core/elements.h"
+#include "core/number.h"
+#include "core/units.h"
+#include "io/xyz_header.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    vz_text *text;
+    const vz_structure_hints *hints;
+    vz_xyz_header header;
+    bool from_lammps;                          // its first column holds types
+    int64_t numbers_seen[VZ_LAST_ELEMENT + 1]; // 1 for each number found in place of a symbol
+} frame;
+
+static vz_status parse_numbered_species(frame *in, int64_t number, int *element) {
+    const vz_structure_hints *hints = in->hints;
+    if (hints->type_count > 0) {
+        VZ_TEXT_REQUIRE(in->text, number >= 1 && number <= hints->type_count,
+                        "the atom has type %lld, but 'elements' names %d types", (long long)number,
+                        hints->type_count);
+        *element = hints->type_elements[number - 1];
+        return VZ_OK;
+    }
+    VZ_TEXT_REQUIRE(in->text, !in->from_lammps && number >= 1 && number <= VZ_LAST_ELEMENT,
+                    "%lld is a type number, not an element; name the types, as in elements=[Au,Cu]",
+                    (long long)number);
+    in->numbers_seen[number] = 1;
+    *element = (int)number;
+    return VZ_OK;
+}
+
+// A symbol in any case, a label such as C12, or a number.
+static vz_status parse_species(frame *in, const char *word, int *element) {
+    int64_t number;
+    if (isdigit((unsigned char)*word) && vz_parse_integer(word, &number))
+        return parse_numbered_species(in, number, element);
+    word += *word == '"';
+    char symbol[4] = "";
+    for (int n = 0; n < 3 && isalpha((unsigned char)word[n]); n++)
+        symbol[n] = word[n];
+    *element = vz_element_find(symbol);
+    VZ_TEXT_REQUIRE(in->text, *element, "'%.40s' is not an element", word);
+    return VZ_OK;
+}
+
+static vz_status parse_element(frame *in, char **words, int *element) {
+    const vz_xyz_header *header = &in->header;
+    if (!header->width[VZ_COLUMN_ATOMIC_NUMBER])
+        return parse_species(in, words[header->start[VZ_COLUMN_SPECIES]], element);
+    int64_t number;
+    VZ_TRY(vz_text_integer(in->text, words[header->start[VZ_COLUMN_ATOMIC_NUMBER]], "Z", &number));
+    VZ_TEXT_REQUIRE(in->text, number >= 1 && number <= VZ_LAST_ELEMENT,
+                    "no element has the atomic number %lld", (long long)number);
+    *element = (int)number;
+    const char *symbol =
+        header->width[VZ_COLUMN_SPECIES] ? words[header->start[VZ_COLUMN_SPECIES]] : "";
+    const int named = vz_element_find(symbol);
+    VZ_TEXT_REQUIRE(in->text, !named || named == number, "the species is %s, but Z is %lld", symbol,
+                    (long long)number);
+    return VZ_OK;
+}
+
+static vz_status parse_column(const frame *in, char **words, vz_xyz_column column, const char *what,
+                              double *values) {
+    for (int k = 0; k < in->header.width[column]; k++)
+        VZ_TRY(vz_text_real(in->text, words[in->header.start[column] + k], what, &values[k]));
+    return VZ_OK;
+}
+
+static vz_status parse_move_mask(const frame *in, char **words, vz_atom *atom) {
+    const int width = in->header.width[VZ_COLUMN_MOVE_MASK];
+    for (int k = 0; k < 3 && width; k++) {
+        const char *word = words[in->header.start[VZ_COLUMN_MOVE_MASK] + k % width];
+        bool moves;
+        VZ_TEXT_REQUIRE(in->text, vz_parse_bool(word, &moves),
+                        "expected T or F for move_mask, not '%.40s'", word);
+        atom->fixed |= (uint8_t)(!moves << k);
+    }
+    return VZ_OK;
+}
+
+static vz_status parse_atom(frame *in, char **words, int64_t id, vz_atom *atom, double *potential) {
+    int element;
+    VZ_TRY(parse_element(in, words, &element));
+    *atom = vz_atom_make(id, element);
+    VZ_TRY(parse_column(in, words, VZ_COLUMN_POSITION, "a coordinate", atom->position));
+    VZ_TRY(parse_column(in, words, VZ_COLUMN_MASS, "the mass", &atom->mass));
+    VZ_TEXT_REQUIRE(in->text, atom->mass > 0, "the mass must be positive");
+    VZ_TRY(parse_column(in, words, VZ_COLUMN_MOMENTUM, "a momentum", atom->velocity));
+    for (int k = 0; k < 3; k++)
+        atom->velocity[k] /= atom->mass * VZ_ASE_TIME;
+    VZ_TRY(parse_column(in, words, VZ_COLUMN_VELOCITY, "a velocity", atom->velocity));
+    VZ_TRY(parse_column(in, words, VZ_COLUMN_POTENTIAL, "the potential", potential));
+    return parse_move_mask(in, words, atom);
+}
+
+// Arrays grow as lines arrive, so that a wrong count costs no memory.
+static vz_status add_atom(frame *in, char *line, char **words, vz_structure *structure) {
+    const vz_xyz_header *header = &in->header;
+    const int found = vz_text_split(line, words, header->words);
+    VZ_TEXT_REQUIRE(in->text,
+                    found == header->words || (found > header->words && !header->has_properties),
+                    "expected an atom's %d columns, but found %d", header->words, found);
+    const size_t i = structure->count++;
+    if ((i & (i - 1)) == 0) {
+        VZ_RESIZE(structure->atoms, 2 * i);
+        if (structure->site_potential)
+            VZ_RESIZE(structure->site_potential, 2 * i);
+    }
+    return parse_atom(in, words, structure->first + (int64_t)i, &structure->atoms[i],
+                      structure->site_potential ? &structure->site_potential[i] : NULL);
+}
+
+// The cell as three lines "VEC1 x y z" after the atoms.
+static vz_status read_trailing_cell(frame *in) {
+    vz_cell *cell = &in->header.cell;
+    for (int a = 0; a < 3; a++) {
+        const char *ahead;
+        VZ_TRY(vz_text_peek(in->text, &ahead));
+        if (strncasecmp(ahead + strspn(ahead, " \t"), "VEC", 3) != 0)
+            break;
+        char *line;
+        VZ_TRY(vz_text_line(in->text, &line));
+        const char *name = vz_text_word(&line);
+        VZ_TEXT_REQUIRE(in->text, name[3] == '1' + a, "expected VEC%d, not '%.40s'", a + 1, name);
+        for (int k = 0; k < 3; k++)
+            VZ_TRY(
+                vz_text_real(in->text, vz_text_word(&line), "a cell vector", &cell->vectors[a][k]));
+        cell->periodic[a] |= !in->header.has_pbc;
+    }
+    return VZ_OK;
+}
+
+static vz_status read_header(frame *in, int64_t *total) {
+    char *line;
+    VZ_TRY(vz_text_filled_line(in->text, &line));
+    *total = 0;
+    if (!line)
+        return VZ_OK;
+    VZ_TRY(vz_text_integer(in->text, vz_text_word(&line), "a frame's atom count", total));
+    const char *extra = vz_text_word(&line);
+    double number;
+    VZ_TEXT_REQUIRE(in->text, !extra || !vz_parse_real(extra, &number),
+                    "expected a frame's atom count, but found several numbers");
+    VZ_TEXT_REQUIRE(in->text, *total >= 1 && *total <= VZ_MAX_ATOMS,
+                    "the atom count must be between 1 and %lld, not %lld", (long long)VZ_MAX_ATOMS,
+                    (long long)*total);
+    VZ_TRY(vz_text_line(in->text, &line));
+    VZ_TEXT_REQUIRE(in->text, line, "the file ends after the atom count");
+    in->from_lammps = strstr(line, "Atoms. Timestep:");
+    return vz_text_context(vz_xyz_header_parse(line, &in->header), in->text);
+}
+
+static vz_status read_frame(vz_comm comm, frame *in, bool keep, vz_structure *structure) {
+    VZ_TRY(read_header(in, &structure->total));
+    const int64_t total = structure->total;
+    const vz_xyz_header *header = &in->header;
+    structure->first = vz_slice_start(total, comm.rank, comm.size);
+    const int64_t end = keep ? vz_slice_start(total, comm.rank + 1, comm.size) : 0;
+    structure->atoms = VZ_NEW(vz_atom, 0);
+    structure->site_potential = header->width[VZ_COLUMN_POTENTIAL] ? VZ_NEW(double, 0) : NULL;
+    VZ_AUTO_FREE char **words = VZ_NEW(char *, header->words);
+    for (int64_t id = 0; id < total; id++) {
+        char *line;
+        VZ_TRY(vz_text_filled_line(in->text, &line));
+        VZ_TEXT_REQUIRE(in->text, line, "the file ends after %lld of the frame's %lld atoms",
+                        (long long)id, (long long)total);
+        if (id >= structure->first && id < end)
+            VZ_TRY(add_atom(in, line, words, structure));
+    }
+    VZ_TRY(read_trailing_cell(in));
+    structure->cell = header->cell;
+    structure->has_velocities =
+        header->width[VZ_COLUMN_VELOCITY] || header->width[VZ_COLUMN_MOMENTUM];
+    structure->has_masses = header->width[VZ_COLUMN_MASS];
+    structure->has_fixed = header->width[VZ_COLUMN_MOVE_MASK];
+    return VZ_OK;
+}
+
+// The numbers 1, 2, … n with no gap are more likely types than H, He, ….
+static vz_status check_numbers(vz_comm comm, frame *in) {
+    vz_comm_reduce_integers(comm, VZ_GREATEST, in->numbers_seen, VZ_COUNT(in->numbers_seen));
+    int distinct = 0, largest = 0;
+    for (int number = 1; number <= VZ_LAST_ELEMENT; number++)
+        if (in->numbers_seen[number]) {
+            distinct++;
+            largest = number;
+        }
+    VZ_REQUIRE(distinct == 0 || largest > distinct,
+               "%s: the first column could hold type numbers or atomic numbers; name the types, as "
+               "in elements=[Au,Cu]",
+               in->text->path);
+    return VZ_OK;
+}
+
+vz_status vz_xyz_read(vz_comm comm, vz_text *text, const vz_structure_hints *hints,
+                      vz_structure *structure, bool *found) {
+    frame in = {.text = text, .hints = hints};
+    VZ_AUTO(vz_structure_free) vz_structure skipped = {0};
+    vz_structure *target = structure ? structure : &skipped;
+    const vz_status status = read_frame(comm, &in, structure != NULL, target);
+    *found = target->total > 0;
+    if (!structure) // all ranks saw the same
+        return status;
+    // Of several faults, the one earliest in the file is reported on any number of ranks.
+    const int64_t line = status == VZ_OK ? INT64_MAX : text->line_number;
+    const bool earliest = line == vz_comm_reduce_integer(comm, VZ_LEAST, line);
+    VZ_TRY(vz_comm_agree(comm, earliest ? status : VZ_OK));
+    return check_numbers(comm, &in);
+}

@@ -1,0 +1,235 @@
+#include "mpi/native.h"
+
+#include <sched.h>
+#include <string.h>
+
+enum { STREAM_TAG = 1 };
+
+vz_comm vz_comm_start(void) {
+    // Open MPI joins a job through PMIx or PMI. Without one it would spend 0.3 s to find one rank.
+    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+        return VZ_COMM_SELF;
+    // On a single node, spare it the search for a network.
+    const char *world = getenv("OMPI_COMM_WORLD_SIZE"),
+               *node = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    if (world && node && strcmp(world, node) == 0)
+        setenv("OMPI_MCA_pml", "ob1", 0);
+
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    vz_comm comm = {.handle = MPI_Comm_c2f(MPI_COMM_WORLD)};
+    MPI_Comm_rank(MPI_COMM_WORLD, &comm.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &comm.size);
+    return comm;
+}
+
+static bool mpi_started(void) {
+    int started;
+    MPI_Initialized(&started);
+    return started;
+}
+
+void vz_comm_finish(void) {
+    if (mpi_started())
+        MPI_Finalize();
+}
+
+void vz_comm_abort(vz_status status) {
+    if (mpi_started())
+        MPI_Abort(MPI_COMM_WORLD, (int)status);
+    _Exit((int)status);
+}
+
+int vz_comm_core_share(vz_comm comm) {
+    cpu_set_t mine;
+    CPU_ZERO(&mine);
+    sched_getaffinity(0, sizeof mine, &mine);
+    int users[CPU_SETSIZE];
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        users[core] = CPU_ISSET(core, &mine) != 0;
+    if (comm.size > 1) {
+        MPI_Comm node;
+        MPI_Comm_split_type(vz_comm_native(comm), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+        MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
+        MPI_Comm_free(&node);
+    }
+    double share = 1e-6; // so that thirds add up
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &mine))
+            share += 1.0 / users[core];
+    return VZ_MAX((int)share, 1);
+}
+
+vz_status vz_comm_agree(vz_comm comm, vz_status status) {
+    const int first =
+        (int)vz_comm_reduce_integer(comm, VZ_LEAST, status == VZ_OK ? comm.size : comm.rank);
+    if (first == comm.size)
+        return VZ_OK;
+    struct {
+        vz_status status;
+        char message[VZ_MESSAGE_SIZE];
+    } error = {.status = status};
+    memcpy(error.message, vz_error_message(), sizeof error.message);
+    vz_comm_broadcast(comm, first, &error, sizeof error);
+    return VZ_FAIL(error.status, "%s", error.message);
+}
+
+static void reduce(vz_comm comm, vz_reduction reduction, void *values, size_t count,
+                   MPI_Datatype type) {
+    const MPI_Op operations[] = {[VZ_SUM] = MPI_SUM, [VZ_LEAST] = MPI_MIN, [VZ_GREATEST] = MPI_MAX};
+    if (comm.size > 1)
+        MPI_Allreduce(MPI_IN_PLACE, values, (int)count, type, operations[reduction],
+                      vz_comm_native(comm));
+}
+
+void vz_comm_reduce_reals(vz_comm comm, vz_reduction reduction, double *values, size_t count) {
+    reduce(comm, reduction, values, count, MPI_DOUBLE);
+}
+
+void vz_comm_reduce_integers(vz_comm comm, vz_reduction reduction, int64_t *values, size_t count) {
+    reduce(comm, reduction, values, count, MPI_INT64_T);
+}
+
+// Each sum travels as three 43-bit limbs, which a million ranks can add without a carry.
+void vz_comm_reduce_sums(vz_comm comm, vz_sum *sums, size_t count) {
+    if (comm.size == 1)
+        return;
+    const int64_t base = INT64_C(1) << 43;
+    VZ_AUTO_FREE int64_t *limbs = VZ_NEW(int64_t, 4 * count);
+    for (size_t s = 0; s < count; s++) {
+        int64_t *limb = limbs + 4 * s;
+        limb[0] = (int64_t)(sums[s].units & (base - 1));
+        limb[1] = (int64_t)(sums[s].units >> 43 & (base - 1));
+        limb[2] = (int64_t)(sums[s].units >> 86);
+        limb[3] = sums[s].overflows;
+    }
+    vz_comm_reduce_integers(comm, VZ_SUM, limbs, 4 * count);
+    for (size_t s = 0; s < count; s++) {
+        const int64_t *limb = limbs + 4 * s;
+        sums[s] = (vz_sum){((vz_int128)limb[2] * base + limb[1]) * base + limb[0], limb[3]};
+    }
+}
+
+int64_t vz_comm_reduce_integer(vz_comm comm, vz_reduction reduction, int64_t value) {
+    vz_comm_reduce_integers(comm, reduction, &value, 1);
+    return value;
+}
+
+bool vz_comm_any(vz_comm comm, bool value) {
+    return vz_comm_reduce_integer(comm, VZ_GREATEST, value);
+}
+
+int64_t vz_comm_offset(vz_comm comm, int64_t value) {
+    int64_t through_mine = value;
+    if (comm.size > 1)
+        MPI_Scan(&value, &through_mine, 1, MPI_INT64_T, MPI_SUM, vz_comm_native(comm));
+    return through_mine - value;
+}
+
+void vz_comm_broadcast(vz_comm comm, int root, void *bytes, size_t size) {
+    if (comm.size > 1)
+        MPI_Bcast(bytes, (int)size, MPI_BYTE, root, vz_comm_native(comm));
+}
+
+void vz_comm_gather_all(vz_comm comm, const void *mine, void *all, size_t size) {
+    if (comm.size > 1)
+        MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, vz_comm_native(comm));
+    else
+        memcpy(all, mine, size);
+}
+
+// Element r is the sum of the counts before r; the last is the total.
+static int *starts_of(const int *counts, int size) {
+    int *starts = VZ_NEW(int, size + 1);
+    for (int r = 0; r < size; r++)
+        starts[r + 1] = starts[r] + counts[r];
+    return starts;
+}
+
+void *vz_comm_exchange(vz_comm comm, const void *items, size_t size, const int *sent,
+                       int *received) {
+    if (comm.size == 1) {
+        vz_buffer copy = {0};
+        vz_buffer_extend(&copy, 0);
+        vz_buffer_append(&copy, items, (size_t)sent[0] * size);
+        received[0] = sent[0];
+        return copy.data;
+    }
+    MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, vz_comm_native(comm));
+    VZ_AUTO_FREE int *sent_starts = starts_of(sent, comm.size);
+    VZ_AUTO_FREE int *received_starts = starts_of(received, comm.size);
+    void *arrived = vz_realloc(NULL, (size_t)received_starts[comm.size], size);
+    MPI_Datatype item;
+    MPI_Type_contiguous((int)size, MPI_BYTE, &item);
+    MPI_Type_commit(&item);
+    MPI_Alltoallv(items, sent, sent_starts, item, arrived, received, received_starts, item,
+                  vz_comm_native(comm));
+    MPI_Type_free(&item);
+    return arrived;
+}
+
+void *vz_comm_route(vz_comm comm, const void *items, size_t size, const int *destinations,
+                    size_t *count) {
+    VZ_AUTO_FREE int *sent = VZ_NEW(int, comm.size);
+    VZ_AUTO_FREE int *received = VZ_NEW(int, comm.size);
+    for (size_t i = 0; i < *count; i++)
+        sent[destinations[i]]++;
+    VZ_AUTO_FREE int *next = starts_of(sent, comm.size);
+    char *sorted = vz_realloc(NULL, *count, size);
+    for (size_t i = 0; i < *count; i++)
+        memcpy(sorted + (size_t)next[destinations[i]]++ * size, (const char *)items + i * size,
+               size);
+    if (comm.size == 1)
+        return sorted;
+
+    void *arrived = vz_comm_exchange(comm, sorted, size, sent, received);
+    free(sorted);
+    *count = 0;
+    for (int r = 0; r < comm.size; r++)
+        *count += (size_t)received[r];
+    return arrived;
+}
+
+static void receive_piece(vz_comm comm, int sender, vz_buffer *piece) {
+    MPI_Status status;
+    int size;
+    MPI_Probe(sender, STREAM_TAG, vz_comm_native(comm), &status);
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    MPI_Recv(vz_buffer_extend(piece, (size_t)size), size, MPI_BYTE, sender, STREAM_TAG,
+             vz_comm_native(comm), MPI_STATUS_IGNORE);
+}
+
+void vz_comm_stream_to_root(vz_comm comm, void (*produce)(void *context, vz_buffer *piece),
+                            void (*consume)(void *context, const vz_buffer *piece), void *context) {
+    VZ_AUTO(vz_buffer_free) vz_buffer piece = {0};
+    const int last = comm.rank == 0 ? comm.size - 1 : comm.rank;
+    for (int source = comm.rank; source <= last; source += piece.size == 0) {
+        piece.size = 0;
+        if (source == comm.rank)
+            produce(context, &piece);
+        else
+            receive_piece(comm, source, &piece);
+        if (comm.rank != 0) // synchronous, so that pieces do not pile up at the root
+            MPI_Ssend(piece.data, (int)piece.size, MPI_BYTE, 0, STREAM_TAG, vz_comm_native(comm));
+        else if (piece.size > 0)
+            consume(context, &piece);
+    }
+}
+
+void vz_vote_start(vz_comm comm, vz_vote *vote, unsigned bits) {
+    vote->bits = bits;
+    if (comm.size == 1)
+        return;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, &vote->bits, 1, MPI_UNSIGNED, MPI_BOR, vz_comm_native(comm),
+                   &request);
+    vote->request = MPI_Request_c2f(request);
+}
+
+unsigned vz_vote_finish(vz_comm comm, vz_vote *vote) {
+    if (comm.size > 1) {
+        MPI_Request request = MPI_Request_f2c(vote->request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    return vote->bits;
+}

@@ -1,0 +1,67 @@
+// Ranks and their collective operations. A communicator of one rank never calls MPI.
+#pragma once
+
+#include "core/memory.h"
+#include "core/sum.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int rank, size;
+    int handle; // MPI's Fortran handle, which keeps mpi.h out of this header
+} vz_comm;
+
+#define VZ_COMM_SELF ((vz_comm){.rank = 0, .size = 1})
+
+// Returns the world. MPI is started only under a launcher such as mpirun or srun.
+vz_comm vz_comm_start(void);
+void vz_comm_finish(void);
+// Ends all ranks, when one cannot go on to the next collective call.
+_Noreturn void vz_comm_abort(vz_status status);
+
+// The cores that this rank may use, divided by the ranks that share them; at least 1.
+int vz_comm_core_share(vz_comm comm);
+
+// Gives every rank the status and message of the first rank that failed.
+vz_status vz_comm_agree(vz_comm comm, vz_status status);
+
+typedef enum { VZ_SUM, VZ_LEAST, VZ_GREATEST } vz_reduction;
+
+// In place, with the result on every rank.
+void vz_comm_reduce_reals(vz_comm comm, vz_reduction reduction, double *values, size_t count);
+void vz_comm_reduce_integers(vz_comm comm, vz_reduction reduction, int64_t *values, size_t count);
+void vz_comm_reduce_sums(vz_comm comm, vz_sum *sums, size_t count);
+int64_t vz_comm_reduce_integer(vz_comm comm, vz_reduction reduction, int64_t value);
+bool vz_comm_any(vz_comm comm, bool value);
+
+// The sum of `value` over the ranks before this one.
+int64_t vz_comm_offset(vz_comm comm, int64_t value);
+
+void vz_comm_broadcast(vz_comm comm, int root, void *bytes, size_t size);
+// `all` receives `size` bytes from each rank.
+void vz_comm_gather_all(vz_comm comm, const void *mine, void *all, size_t size);
+
+// Sends the next sent[r] items of `size` bytes to rank r, and fills received[r]. Returns what
+// arrived, in rank order; the caller frees it.
+void *vz_comm_exchange(vz_comm comm, const void *items, size_t size, const int *sent,
+                       int *received);
+
+// Sends each item to its destination rank. Returns what arrived, by sender and then in the sender's
+// order, and updates `count`; the caller frees it.
+void *vz_comm_route(vz_comm comm, const void *items, size_t size, const int *destinations,
+                    size_t *count);
+
+// Rank 0 consumes every rank's bytes in rank order, one rank's at a time. `produce` appends a
+// rank's next piece to the buffer, and nothing once it has no more.
+void vz_comm_stream_to_root(vz_comm comm, void (*produce)(void *context, vz_buffer *piece),
+                            void (*consume)(void *context, const vz_buffer *piece), void *context);
+
+// A bitwise OR over all ranks that travels while they compute.
+typedef struct {
+    unsigned bits;
+    int request;
+} vz_vote;
+
+void vz_vote_start(vz_comm comm, vz_vote *vote, unsigned bits);
+unsigned vz_vote_finish(vz_comm comm, vz_vote *vote);

@@ -1,0 +1,69 @@
+#include "cli/command.h"
+
+#include "core/random.h"
+#include "io/output.h"
+
+#include <omp.h>
+
+const vz_option cli_output_options[] = {
+    {"output", VZ_OPTION_PATH, offsetof(cli_output_settings, output),
+     .help = "Name of the output; the command adds its endings. Default: the command's name."},
+    {"overwrite", VZ_OPTION_BOOL, offsetof(cli_output_settings, overwrite),
+     "Replace an existing output.", .fallback = "false"},
+    {0}};
+
+enum { DEVICE_AUTO, DEVICE_CPU };
+static const char *const device_names[] = {"auto", "cpu", "cuda", "xrt", "xdma", "sim", NULL};
+
+#define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(cli_compute_settings, name)
+
+const vz_option cli_compute_options[] = {
+    CLI_GROUP(cli_compute_settings, file, cli_output_options),
+    {KEY(device, CHOICE), "Where to compute. This version has the CPU only.", .fallback = "auto",
+     .choices = device_names},
+    {KEY(precision, CHOICE), "Mixed does the bulk of the arithmetic in single precision.",
+     .fallback = "mixed", .choices = vz_precision_names},
+    {"simd", VZ_OPTION_CHOICE, offsetof(cli_compute_settings, simd_choice),
+     "The CPU's instruction set. Default: the best that all ranks have.", .choices = vz_simd_names},
+    {KEY(threads, INTEGER),
+     "Threads per rank. Default: OMP_NUM_THREADS, else the rank's share of its cores.",
+     .sign = VZ_POSITIVE, .most = 1024},
+    {KEY(seed, INTEGER), "Seed of all random numbers. Default: drawn, printed and stored.",
+     .sign = VZ_NOT_NEGATIVE},
+    {0}};
+
+bool cli_draw_seed(vz_comm comm, int64_t *seed) {
+    if (*seed != VZ_UNSET)
+        return false;
+    *seed = vz_random_seed();
+    vz_comm_broadcast(comm, 0, seed, sizeof *seed);
+    return true;
+}
+
+vz_status cli_prepare(vz_comm comm, cli_compute_settings *settings) {
+    VZ_REQUIRE(settings->device <= DEVICE_CPU, "device: this build has no support for %s",
+               device_names[settings->device]);
+    const vz_simd best = (vz_simd)vz_comm_reduce_integer(comm, VZ_LEAST, vz_simd_best());
+    settings->simd = settings->simd_choice < 0 ? best : (vz_simd)settings->simd_choice;
+    VZ_REQUIRE(settings->simd <= best, "simd: the processor lacks %s; its best is %s",
+               vz_simd_names[settings->simd], vz_simd_names[best]);
+
+    const int cores = vz_comm_core_share(comm);
+    if (settings->threads == VZ_UNSET)
+        settings->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : cores;
+    omp_set_num_threads((int)settings->threads);
+    settings->seed_drawn = cli_draw_seed(comm, &settings->seed);
+    return VZ_OK;
+}
+
+void cli_print_device(vz_comm comm, const cli_compute_settings *settings) {
+    cli_print("device     cpu (%s), %s precision, %d rank%s of %lld thread%s\n",
+              vz_simd_names[settings->simd], vz_precision_names[settings->precision], comm.size,
+              comm.size == 1 ? "" : "s", (long long)settings->threads,
+              settings->threads == 1 ? "" : "s");
+}
+
+char *cli_output_path(const cli_output_settings *settings, const cli_command *command,
+                      const char *ending) {
+    return vz_output_name(settings->output ? settings->output : command->name, ending);
+}

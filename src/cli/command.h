@@ -1,0 +1,76 @@
+// What the commands share.
+#pragma once
+
+#include "core/monitor.h"
+#include "core/options.h"
+#include "core/simd.h"
+#include "core/timer.h"
+#include "mpi/comm.h"
+
+typedef struct {
+    const char *name, *summary;
+    const char *example;  // what follows "verlitz NAME"
+    const char *bare_key; // the key that a bare file name sets; NULL if that is a run file
+    const vz_option *options;
+    size_t settings_size;
+    // `given` is the tree from which `settings` was filled.
+    vz_status (*run)(vz_comm comm, void *settings, const vz_node *given);
+} cli_command;
+
+extern const cli_command cli_build, cli_eval, cli_md, cli_export, cli_info;
+extern const cli_command *const cli_commands[]; // ends with NULL
+
+// An entry of an option table that brings in another table.
+#define CLI_GROUP(settings_type, field, table)                                                     \
+    { .type = VZ_OPTION_GROUP, .offset = offsetof(settings_type, field), .group = (table) }
+
+typedef struct {
+    const char *output;
+    bool overwrite;
+} cli_output_settings;
+
+// The keys of every computing command.
+typedef struct {
+    cli_output_settings file;
+    int device;
+    vz_precision precision;
+    int simd_choice;
+    int64_t threads, seed;
+    vz_simd simd;    // set by cli_prepare()
+    bool seed_drawn; // likewise
+} cli_compute_settings;
+
+extern const vz_option cli_output_options[], cli_compute_options[];
+
+// Draws a seed if none is given, the same on all ranks. Returns whether it did.
+bool cli_draw_seed(vz_comm comm, int64_t *seed);
+
+// Checks the device, and settles the instruction set, the threads and the seed.
+vz_status cli_prepare(vz_comm comm, cli_compute_settings *settings);
+// Prints the line that says where the job runs.
+void cli_print_device(vz_comm comm, const cli_compute_settings *settings);
+
+// The output's name, by default the command's, with this ending. The caller frees it.
+char *cli_output_path(const cli_output_settings *settings, const cli_command *command,
+                      const char *ending);
+
+// console.c
+
+void cli_console_start(vz_comm comm);
+// Prints to standard output on rank 0.
+void cli_print(const char *format, ...) VZ_PRINTF(1);
+// Prints the current error message to standard error on rank 0.
+void cli_print_error(vz_status status);
+// Prints each phase's mean time, its share, and by how much the slowest rank exceeds the mean.
+void cli_print_phases(vz_comm comm, const vz_timer *timer);
+
+// Shows progress from now on, and asks the job to stop on INT, TERM, USR1 or USR2, or `walltime`
+// seconds (NaN for never) after the program's start.
+const vz_monitor *cli_monitor_start(double walltime);
+
+// help.c
+
+void cli_print_overview(void);
+void cli_print_help(const cli_command *command);
+// The reference page, in Markdown.
+void cli_print_reference(void);

@@ -1,0 +1,103 @@
+#include "cli/command.h"
+
+#include "core/version.h"
+#include "io/run_file.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+const cli_command *const cli_commands[] = {&cli_build, &cli_export, &cli_info, NULL};
+
+static bool asks_for_help(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static vz_status find_command(const char *name, const cli_command **found) {
+    *found = cli_commands[0];
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        if (vz_edit_distance(name, (*command)->name) < vz_edit_distance(name, (*found)->name))
+            *found = *command;
+    VZ_REQUIRE(strcmp(name, (*found)->name) == 0,
+               "unknown command '%s'; did you mean '%s'? 'verlitz --help' lists them", name,
+               (*found)->name);
+    return VZ_OK;
+}
+
+static bool is_run_file(const cli_command *command, const char *path) {
+    const char *ending = strrchr(path, '.');
+    return !command->bare_key ||
+           (ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0));
+}
+
+// The run file comes first, wherever it stands, so that the other arguments override it.
+static vz_status gather_settings(const cli_command *command, char **arguments, vz_node *given) {
+    const char *file = NULL;
+    for (char **argument = arguments; *argument; argument++) {
+        VZ_REQUIRE(**argument != '-',
+                   "'%s': settings are written key=value; see 'verlitz %s --help'", *argument,
+                   command->name);
+        if (strchr(*argument, '='))
+            continue;
+        VZ_REQUIRE(!file && (argument == arguments || !strpbrk(*argument, "]}")),
+                   "'%s' is not key=value; a value with blanks needs quotes", *argument);
+        file = *argument;
+    }
+    if (file && is_run_file(command, file)) {
+        VZ_TRY(vz_run_file_read(file, given));
+    } else if (file) {
+        VZ_AUTO_FREE char *assignment = vz_format("%s=%s", command->bare_key, file);
+        VZ_TRY(vz_run_file_override(assignment, given));
+    }
+    for (char **argument = arguments; *argument; argument++)
+        if (*argument != file)
+            VZ_TRY(vz_run_file_override(*argument, given));
+    return VZ_OK;
+}
+
+static vz_status run_command(vz_comm comm, const cli_command *command, char **arguments) {
+    for (char **argument = arguments; *argument; argument++)
+        if (asks_for_help(*argument)) {
+            cli_print_help(command);
+            return VZ_OK;
+        }
+    VZ_AUTO(vz_node_free) vz_node given = {.kind = VZ_NODE_MAP};
+    VZ_TRY(vz_comm_agree(comm, gather_settings(command, arguments, &given)));
+    VZ_AUTO_FREE void *settings = vz_alloc(1, command->settings_size);
+    VZ_TRY(vz_options_parse(command->options, &given, settings));
+    return command->run(comm, settings, &given);
+}
+
+static vz_status dispatch(vz_comm comm, char **arguments) {
+    const char *first = arguments[0];
+    if (!first || asks_for_help(first) || strcmp(first, "help") == 0) {
+        cli_print_overview();
+        VZ_REQUIRE(first, "no command given");
+    } else if (strcmp(first, "--version") == 0) {
+        cli_print("verlitz " VZ_VERSION "\n");
+    } else if (strcmp(first, "--reference") == 0) {
+        cli_print_reference();
+    } else {
+        const cli_command *command;
+        VZ_TRY(find_command(first, &command));
+        return run_command(comm, command, arguments + 1);
+    }
+    return VZ_OK;
+}
+
+static void out_of_memory(double bytes) {
+    fprintf(stderr, "verlitz: error: out of memory while asking for %.3g GB\n", bytes / 1e9);
+    vz_comm_abort(VZ_FAILED);
+}
+
+int main(int count, char **arguments) {
+    vz_on_out_of_memory(out_of_memory);
+    signal(SIGXFSZ, SIG_IGN); // a file past its size limit is then an ordinary write error
+    const vz_comm comm = vz_comm_start();
+    cli_console_start(comm);
+    const vz_status status = dispatch(comm, arguments + (count > 0));
+    if (status != VZ_OK)
+        cli_print_error(status);
+    vz_comm_finish();
+    return (int)status;
+}

@@ -1,0 +1,47 @@
+// Atoms, and structures whose atoms are divided among the ranks.
+#pragma once
+
+#include "core/cell.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define VZ_MAX_ATOMS INT64_C(4000000000) // ids are sorted as 32-bit keys
+#define VZ_MAX_COORDINATE 1e9            // Å
+
+enum { VZ_FIXED_XYZ = 7 };
+
+typedef struct {
+    double position[3]; // Å, never wrapped into the cell
+    double velocity[3]; // Å/fs
+    double mass;        // u
+    int64_t id;         // place in the input, from 0
+    int32_t cost;       // work at the last neighbour search, for balancing the ranks
+    uint8_t element;    // atomic number
+    uint8_t fixed;      // bit k: the atom may not move along Cartesian axis k
+} vz_atom;
+
+// Each rank holds the atoms with ids first … first + count − 1, in order. Slices follow each
+// other in rank order and may be empty. The cell, the total and the flags agree on all ranks.
+typedef struct {
+    vz_cell cell;
+    int64_t total, first;
+    size_t count;
+    vz_atom *atoms;
+    double *site_potential; // eV per atom from the column `potential`, or NULL
+    bool has_velocities, has_masses, has_fixed;
+} vz_structure;
+
+// An even division of `total` items: part p starts at vz_slice_start(total, p, parts).
+static inline int64_t vz_slice_start(int64_t total, int part, int parts) {
+    return (total * part + parts - 1) / parts;
+}
+
+static inline int vz_slice_owner(int64_t total, int64_t item, int parts) {
+    return (int)(item * parts / total);
+}
+
+// An atom at rest at the origin, with its element's standard mass.
+vz_atom vz_atom_make(int64_t id, int element);
+
+void vz_structure_free(vz_structure *structure);

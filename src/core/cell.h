@@ -1,0 +1,33 @@
+// Simulation cells of any shape and periodicity.
+#pragma once
+
+#include "core/status.h"
+
+#include <stdbool.h>
+
+// The cell as the user gave it. A vector along an open direction may be zero.
+typedef struct {
+    double vectors[3][3]; // rows a, b, c in Å
+    bool periodic[3];
+} vz_cell;
+
+int vz_cell_periodic_count(const vz_cell *cell);
+double vz_cell_volume(const vz_cell *cell);
+
+// Whether pressure and stress are defined: some direction repeats and the cell has a volume.
+bool vz_cell_has_stress(const vz_cell *cell);
+
+// Refuses periodic vectors that are zero or linearly dependent.
+vz_status vz_cell_check(const vz_cell *cell);
+
+// The same lattice in the form that suits searching: periodic vectors as short as the lattice
+// allows, and unit vectors at right angles to them along open directions. A point's *depths*
+// normals[a]·x differ by at most d between points d apart, and repeat every heights[a].
+typedef struct {
+    double vectors[3][3];
+    double normals[3][3];
+    double heights[3];
+    bool periodic[3];
+} vz_lattice;
+
+vz_lattice vz_cell_lattice(const vz_cell *cell);

@@ -1,0 +1,92 @@
+#include "core/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+static void (*out_of_memory)(double bytes);
+
+void vz_on_out_of_memory(void (*handler)(double bytes)) {
+    out_of_memory = handler;
+}
+
+static void *checked(void *block, size_t count, size_t size) {
+    if (block)
+        return block;
+    if (out_of_memory)
+        out_of_memory((double)count * (double)size);
+    abort();
+}
+
+void *vz_alloc(size_t count, size_t size) {
+    return checked(calloc(VZ_MAX(count, 1), size), count, size);
+}
+
+void *vz_alloc_aligned(size_t count, size_t size) {
+    size_t bytes;
+    void *block = NULL;
+    if (__builtin_mul_overflow(VZ_MAX(count, 1), size, &bytes) ||
+        posix_memalign(&block, CACHE_LINE, bytes) != 0)
+        block = NULL;
+    return checked(block, count, size);
+}
+
+void *vz_realloc(void *block, size_t count, size_t size) {
+    return checked(reallocarray(block, VZ_MAX(count, 1), size), count, size);
+}
+
+void vz_free_pointer(void *address) {
+    void *block;
+    memcpy(&block, address, sizeof block);
+    free(block);
+}
+
+char *vz_format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text, 1, strlen(format));
+}
+
+static void reserve(vz_buffer *buffer, size_t room) {
+    if (buffer->data && buffer->size + room <= buffer->capacity)
+        return;
+    buffer->capacity = VZ_MAX(buffer->size + room, buffer->capacity + buffer->capacity / 2);
+    VZ_RESIZE(buffer->data, buffer->capacity);
+}
+
+void *vz_buffer_extend(vz_buffer *buffer, size_t size) {
+    reserve(buffer, size);
+    buffer->size += size;
+    return buffer->data + buffer->size - size;
+}
+
+void vz_buffer_append(vz_buffer *buffer, const void *bytes, size_t size) {
+    if (size > 0)
+        memcpy(vz_buffer_extend(buffer, size), bytes, size);
+}
+
+void vz_buffer_print(vz_buffer *buffer, const char *format, ...) {
+    for (size_t room = 256;;) {
+        reserve(buffer, room);
+        va_list arguments;
+        va_start(arguments, format);
+        const size_t length =
+            (size_t)vsnprintf(buffer->data + buffer->size, room, format, arguments);
+        va_end(arguments);
+        if (length < room) {
+            buffer->size += length;
+            return;
+        }
+        room = length + 1;
+    }
+}
+
+void vz_buffer_free(vz_buffer *buffer) {
+    free(buffer->data);
+    *buffer = (vz_buffer){0};
+}

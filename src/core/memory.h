@@ -1,0 +1,43 @@
+// Allocation that never returns NULL, scope-bound clean-up and a growing byte buffer.
+#pragma once
+
+#include "core/status.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define VZ_COUNT(array) (sizeof(array) / sizeof *(array))
+#define VZ_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define VZ_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// The handler is told the size of a request that failed, and must not return.
+void vz_on_out_of_memory(void (*handler)(double bytes));
+
+// Release all three with free().
+void *vz_alloc(size_t count, size_t size);         // zeroed
+void *vz_alloc_aligned(size_t count, size_t size); // on a cache line, not initialised
+void *vz_realloc(void *block, size_t count, size_t size);
+
+#define VZ_NEW(type, count) ((type *)vz_alloc((size_t)(count), sizeof(type)))
+#define VZ_RESIZE(array, count) ((array) = vz_realloc(array, (size_t)(count), sizeof *(array)))
+
+// Calls `destructor` with the variable's address when it leaves its scope.
+#define VZ_AUTO(destructor) __attribute__((cleanup(destructor)))
+#define VZ_AUTO_FREE VZ_AUTO(vz_free_pointer)
+void vz_free_pointer(void *address);
+
+// A newly allocated string.
+char *vz_format(const char *format, ...) VZ_PRINTF(1);
+
+// Zero-initialise to start.
+typedef struct {
+    char *data;
+    size_t size, capacity;
+} vz_buffer;
+
+// Lengthens the buffer and returns the new, uninitialised bytes.
+void *vz_buffer_extend(vz_buffer *buffer, size_t size);
+void vz_buffer_append(vz_buffer *buffer, const void *bytes, size_t size);
+// Appends text, and a terminating zero that `size` does not count.
+void vz_buffer_print(vz_buffer *buffer, const char *format, ...) VZ_PRINTF(2);
+void vz_buffer_free(vz_buffer *buffer);

@@ -1,0 +1,248 @@
+#include "core/options.h"
+
+#include "core/number.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+int vz_edit_distance(const char *a, const char *b) {
+    enum { LONGEST = 40 };
+    const int rows = (int)strnlen(a, LONGEST), columns = (int)strnlen(b, LONGEST);
+    int cost[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (int i = 0; i <= rows; i++)
+        for (int j = 0; j <= columns; j++) {
+            int best = i + j;
+            if (i > 0 && j > 0) {
+                const bool differ = tolower((unsigned char)a[i - 1]) != b[j - 1];
+                best = VZ_MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = VZ_MIN(best, cost[i - 1][j - 1] + differ);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = VZ_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    return cost[rows][columns];
+}
+
+typedef struct {
+    const char *key;
+    int distance;
+} nearest_key;
+
+static void find_nearest(const vz_option *table, const char *key, nearest_key *nearest) {
+    for (const vz_option *option = table; option->type != VZ_OPTION_END; option++) {
+        if (option->type == VZ_OPTION_GROUP) {
+            find_nearest(option->group, key, nearest);
+            continue;
+        }
+        int distance = vz_edit_distance(key, option->key);
+        if (strlen(key) >= 3 && strstr(option->key, key)) // an abbreviation
+            distance = VZ_MIN(distance, 2);
+        if (distance < nearest->distance)
+            *nearest = (nearest_key){option->key, distance};
+    }
+}
+
+static vz_status check_range(const vz_option *option, const char *text, double value) {
+    VZ_REQUIRE(option->sign != VZ_POSITIVE || value > 0, "must be positive, not %s", text);
+    VZ_REQUIRE(option->sign != VZ_NOT_NEGATIVE || value >= 0, "must be 0 or more, not %s", text);
+    VZ_REQUIRE(option->most == 0 || fabs(value) <= option->most, "%s is beyond the limit of %g",
+               text, option->most);
+    return VZ_OK;
+}
+
+static vz_status parse_real(const vz_option *option, const char *text, double *value) {
+    VZ_REQUIRE(vz_parse_real(text, value), "expected a number%s%s, not '%s'",
+               option->unit ? " in " : "", option->unit ? option->unit : "", text);
+    return check_range(option, text, *value);
+}
+
+static vz_status parse_integer(const vz_option *option, const char *text, int64_t *value) {
+    VZ_REQUIRE(vz_parse_integer(text, value) && *value != VZ_UNSET,
+               "expected a whole number, not '%s'", text);
+    return check_range(option, text, (double)*value);
+}
+
+static vz_status parse_reals(const vz_option *option, const vz_node *node, vz_reals *reals) {
+    const bool is_list = node->kind == VZ_NODE_LIST;
+    const size_t count = is_list ? node->count : 1;
+    VZ_REQUIRE(count >= 1 && count <= (size_t)option->longest, "takes up to %d numbers, not %zu",
+               option->longest, count);
+    reals->count = (int)count;
+    for (size_t i = 0; i < count; i++) {
+        const vz_node *item = is_list ? &node->children[i] : node;
+        VZ_REQUIRE(item->kind == VZ_NODE_SCALAR, "expected a number or a list of numbers");
+        VZ_TRY(parse_real(option, item->text, &reals->values[i]));
+        VZ_REQUIRE(option->type == VZ_OPTION_REALS || reals->values[i] == rint(reals->values[i]),
+                   "expected a whole number, not '%s'", item->text);
+    }
+    return VZ_OK;
+}
+
+// Slurm's "[days-]hours:minutes:seconds".
+static bool parse_clock(const char *text, double *seconds) {
+    char *end;
+    double total = strtod(text, &end);
+    if (*end == '-')
+        total = 24 * total + strtod(end + 1, &end);
+    int colons = 0;
+    for (; *end == ':' && isdigit((unsigned char)end[1]); colons++)
+        total = 60 * total + strtod(end + 1, &end);
+    *seconds = total;
+    return colons == 2 && *end == '\0' && total >= 0;
+}
+
+// "90s", "10 min", "1h30min", "2d" or a clock time.
+static bool parse_duration(const char *text, double *seconds) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ms", 1e-3}, {"min", 60}, {"m", 60}, {"s", 1}, {"h", 3600}, {"d", 86400}};
+    if (strchr(text, ':'))
+        return parse_clock(text, seconds);
+    for (*seconds = 0; *text;) {
+        char *end;
+        const double number = strtod(text, &end);
+        if (end == text || !(number >= 0))
+            return false;
+        end += strspn(end, " ");
+        size_t u = 0;
+        while (strncmp(end, units[u].name, strlen(units[u].name)) != 0)
+            if (++u == VZ_COUNT(units))
+                return false;
+        *seconds += number * units[u].seconds;
+        text = end + strlen(units[u].name);
+    }
+    return true;
+}
+
+static vz_status parse_choice(const vz_option *option, const char *text, int *choice) {
+    for (*choice = 0; option->choices[*choice]; ++*choice)
+        if (strcasecmp(text, option->choices[*choice]) == 0)
+            return VZ_OK;
+    VZ_AUTO(vz_buffer_free) vz_buffer choices = {0};
+    vz_option_print_type(option, &choices);
+    return VZ_FAIL(VZ_BAD_INPUT, "expected %s, not '%s'", choices.data, text);
+}
+
+static vz_status parse_interval(const char *text, vz_interval *interval) {
+    *interval = (vz_interval){0};
+    if (vz_parse_integer(text, &interval->steps) && interval->steps >= 0)
+        return VZ_OK;
+    interval->steps = 0;
+    VZ_REQUIRE(parse_duration(text, &interval->seconds),
+               "expected a number of steps or a duration such as 10min, not '%s'", text);
+    return VZ_OK;
+}
+
+static vz_status parse_value(const vz_option *option, const vz_node *node, void *field) {
+    if (option->type == VZ_OPTION_NODE) {
+        *(const vz_node **)field = node;
+        return VZ_OK;
+    }
+    if (option->type == VZ_OPTION_REALS || option->type == VZ_OPTION_INTEGERS)
+        return parse_reals(option, node, field);
+    VZ_REQUIRE(node->kind == VZ_NODE_SCALAR, "takes one value, not a list or a map");
+    const char *text = node->text;
+    VZ_REQUIRE(*text, "has no value");
+    switch (option->type) {
+    case VZ_OPTION_BOOL:
+        VZ_REQUIRE(vz_parse_bool(text, field), "expected true or false, not '%s'", text);
+        return VZ_OK;
+    case VZ_OPTION_INTEGER:
+        return parse_integer(option, text, field);
+    case VZ_OPTION_REAL:
+        return parse_real(option, text, field);
+    case VZ_OPTION_DURATION:
+        VZ_REQUIRE(parse_duration(text, field) ||
+                       (vz_parse_real(text, field) && *(double *)field >= 0),
+                   "expected a duration such as 90s, 10min, 2h or 1:30:00, not '%s'", text);
+        return VZ_OK;
+    case VZ_OPTION_INTERVAL:
+        return parse_interval(text, field);
+    case VZ_OPTION_CHOICE:
+        return parse_choice(option, text, field);
+    default:
+        *(const char **)field = option->type == VZ_OPTION_PATH ? node->path : text;
+        return VZ_OK;
+    }
+}
+
+static void set_absent(const vz_option *option, void *field) {
+    switch (option->type) {
+    case VZ_OPTION_BOOL:
+        *(bool *)field = false;
+        break;
+    case VZ_OPTION_INTEGER:
+        *(int64_t *)field = VZ_UNSET;
+        break;
+    case VZ_OPTION_REAL:
+    case VZ_OPTION_DURATION:
+        *(double *)field = (double)NAN;
+        break;
+    case VZ_OPTION_REALS:
+    case VZ_OPTION_INTEGERS:
+        *(vz_reals *)field = (vz_reals){0};
+        break;
+    case VZ_OPTION_INTERVAL:
+        *(vz_interval *)field = (vz_interval){0};
+        break;
+    case VZ_OPTION_CHOICE:
+        *(int *)field = -1;
+        break;
+    case VZ_OPTION_NODE:
+        *(const vz_node **)field = NULL;
+        break;
+    default:
+        *(const char **)field = NULL;
+    }
+}
+
+static vz_status fill(const vz_option *table, const vz_node *map, char *settings) {
+    for (const vz_option *option = table; option->type != VZ_OPTION_END; option++) {
+        void *field = settings + option->offset;
+        if (option->type == VZ_OPTION_GROUP) {
+            VZ_TRY(fill(option->group, map, field));
+            continue;
+        }
+        const vz_node *given = vz_node_find(map, option->key);
+        VZ_REQUIRE(given || !option->required, "the key '%s' is missing. %s", option->key,
+                   option->help);
+        const vz_node fallback = {.text = (char *)option->fallback,
+                                  .path = (char *)option->fallback};
+        if (given)
+            VZ_TRY(vz_node_context(parse_value(option, given, field), given));
+        else if (option->fallback && option->type != VZ_OPTION_NODE)
+            VZ_TRY(parse_value(option, &fallback, field));
+        else
+            set_absent(option, field);
+    }
+    return VZ_OK;
+}
+
+vz_status vz_options_parse(const vz_option *table, const vz_node *map, void *settings) {
+    for (size_t c = 0; c < map->count; c++) {
+        const vz_node *entry = &map->children[c];
+        nearest_key nearest = {"", INT_MAX};
+        find_nearest(table, entry->key, &nearest);
+        VZ_REQUIRE(strcmp(nearest.key, entry->key) == 0, "%sunknown key '%s'; did you mean '%s'?",
+                   entry->origin, entry->key, nearest.key);
+    }
+    return fill(table, map, settings);
+}
+
+void vz_option_print_type(const vz_option *option, vz_buffer *text) {
+    static const char *const names[VZ_OPTION_GROUP + 1] = {
+        [VZ_OPTION_BOOL] = "true|false",   [VZ_OPTION_INTEGER] = "integer",
+        [VZ_OPTION_REAL] = "number",       [VZ_OPTION_REALS] = "numbers",
+        [VZ_OPTION_INTEGERS] = "integers", [VZ_OPTION_DURATION] = "duration",
+        [VZ_OPTION_TEXT] = "text",         [VZ_OPTION_INTERVAL] = "steps|duration",
+        [VZ_OPTION_PATH] = "path",         [VZ_OPTION_NODE] = "value"};
+    if (option->type != VZ_OPTION_CHOICE)
+        vz_buffer_print(text, "%s", names[option->type]);
+    for (const char *const *choice = option->choices; choice && *choice; choice++)
+        vz_buffer_print(text, "%s%s", choice == option->choices ? "" : "|", *choice);
+}

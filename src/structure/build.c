@@ -1,0 +1,239 @@
+#include "structure/build.h"
+
+#include "core/vector.h"
+#include "structure/composition.h"
+#include "structure/shapes.h"
+
+#include <string.h>
+
+// The first four shapes are the vz_crystal_kinds.
+enum { SLAB = VZ_DIAMOND + 1, SPHERE, ICOSAHEDRON, DECAHEDRON, OCTAHEDRON };
+
+static const char *const shape_names[] = {"fcc",         "bcc",        "hcp",
+                                          "diamond",     "slab",       "sphere",
+                                          "icosahedron", "decahedron", "truncated_octahedron",
+                                          NULL};
+static const char *const lattice_names[] = {"fcc", "bcc", "hcp", "diamond", NULL};
+
+#define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_build_settings, name)
+
+const vz_option vz_build_options[] = {
+    {KEY(shape, CHOICE), "What to build: a periodic crystal, a slab or a particle.",
+     .choices = shape_names, .required = true},
+    {KEY(element, NODE),
+     "A symbol, or a random alloy: [Au,Ag] for equal shares, {Au: 3, Ag: 1} for others."},
+    {KEY(cells, INTEGERS),
+     "Crystal: unit cells, n or [nx,ny,nz]. Slab: surface cells and layers, [nx,ny,layers].",
+     .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
+    {KEY(shells, INTEGER),
+     "Size of a regular particle; 1 is a single atom. 4 gives an icosahedron of 147 atoms.",
+     .sign = VZ_POSITIVE, .most = 1000},
+    {KEY(radius, REAL), "Sphere: it holds the sites this close to a central one.", "Å",
+     .sign = VZ_POSITIVE, .most = 1e5},
+    {KEY(lattice, CHOICE), "Slab and sphere: the lattice. Default: the main element's own.",
+     .choices = lattice_names},
+    {KEY(lattice_constant, REAL),
+     "Edge of the cubic cell (fcc for particles), or a of hcp. Default: the mean of the elements' "
+     "measured values, at equal bond length if the lattice is not their own.",
+     "Å", .sign = VZ_POSITIVE, .most = 1000},
+    {KEY(c_over_a, REAL), "Axial ratio of hcp. Default: the element's own, or the ideal one.",
+     .sign = VZ_POSITIVE, .most = 100},
+    {KEY(surface, INTEGERS), "Slab: Miller indices. Default: [1,1,1], or [0,0,1] for hcp.",
+     .longest = 3, .most = 100},
+    {KEY(vacuum, REAL),
+     "Slab: room below and above it in the cell, which is open along z. Default: 10.", "Å",
+     .sign = VZ_NOT_NEGATIVE, .most = 1e6},
+    {KEY(facets, INTEGERS),
+     "Decahedron, instead of shells: [width,height] of the (100) facets in atoms, and the depth of "
+     "Marks' grooves. [2,2,1] gives 75 atoms.",
+     .longest = 3, .sign = VZ_NOT_NEGATIVE, .most = 500},
+    {KEY(edge, INTEGER),
+     "Truncated octahedron, instead of shells: atoms on an edge before the cut.",
+     .sign = VZ_POSITIVE, .most = 1500},
+    {KEY(truncation, INTEGER), "With edge: the layers cut off each tip. Default: (edge - 1)/3.",
+     .sign = VZ_NOT_NEGATIVE, .most = 1500},
+    {KEY(seed, INTEGER), "Seed of a random arrangement. Default: drawn and printed.",
+     .sign = VZ_NOT_NEGATIVE},
+    {0}};
+
+#define FOR(shape) (1U << (shape))
+#define FOR_CRYSTALS (FOR(SLAB) - 1)
+#define FOR_PARTICLES (FOR(ICOSAHEDRON) | FOR(DECAHEDRON) | FOR(OCTAHEDRON))
+
+// A key that the shape would ignore is refused, and so is a shape without a size.
+static vz_status check_keys(const vz_build_settings *settings) {
+    const struct {
+        const char *key;
+        bool given, is_size;
+        unsigned shapes;
+    } keys[] = {
+        {"cells", settings->cells.count > 0, true, FOR_CRYSTALS | FOR(SLAB)},
+        {"shells", settings->shells != VZ_UNSET, true, FOR_PARTICLES},
+        {"radius", !isnan(settings->radius), true, FOR(SPHERE)},
+        {"facets", settings->facets.count > 0, true, FOR(DECAHEDRON)},
+        {"edge", settings->edge != VZ_UNSET, true, FOR(OCTAHEDRON)},
+        {"truncation", settings->truncation != VZ_UNSET, false, FOR(OCTAHEDRON)},
+        {"lattice", settings->lattice >= 0, false, FOR(SLAB) | FOR(SPHERE)},
+        {"c_over_a", !isnan(settings->c_over_a), false, FOR(VZ_HCP) | FOR(SLAB) | FOR(SPHERE)},
+        {"surface", settings->surface.count > 0, false, FOR(SLAB)},
+        {"vacuum", !isnan(settings->vacuum), false, FOR(SLAB)},
+    };
+    const char *shape = shape_names[settings->shape], *size = NULL;
+    VZ_AUTO(vz_buffer_free) vz_buffer sizes = {0};
+    for (size_t k = 0; k < VZ_COUNT(keys); k++)
+        if (keys[k].is_size && keys[k].shapes & FOR(settings->shape))
+            vz_buffer_print(&sizes, "%s'%s'", sizes.size ? " or " : "", keys[k].key);
+    for (size_t k = 0; k < VZ_COUNT(keys); k++) {
+        if (!keys[k].given)
+            continue;
+        VZ_REQUIRE(keys[k].shapes & FOR(settings->shape),
+                   "'%s' does not apply to shape=%s, whose size is given by %s", keys[k].key, shape,
+                   sizes.data);
+        VZ_REQUIRE(!size || !keys[k].is_size, "give '%s' or '%s', not both", size, keys[k].key);
+        size = keys[k].is_size ? keys[k].key : size;
+    }
+    VZ_REQUIRE(size, "shape=%s needs a size: give %s", shape, sizes.data);
+    VZ_REQUIRE(settings->cells.count != 2, "cells: expected one number or three");
+    VZ_REQUIRE(settings->element, "the key 'element' is missing");
+    return VZ_OK;
+}
+
+static vz_status choose_crystal(const vz_build_settings *settings,
+                                const vz_composition *composition, vz_crystal *crystal) {
+    int main = 0;
+    for (int e = 1; e < composition->count; e++)
+        main = composition->shares[e] > composition->shares[main] ? e : main;
+    *crystal = (vz_crystal){VZ_FCC, 0, sqrt(8.0 / 3)};
+    const bool is_known = vz_crystal_of_element(composition->elements[main], crystal);
+    if (settings->shape == SLAB || settings->shape == SPHERE) {
+        VZ_REQUIRE(is_known || settings->lattice >= 0, "no lattice is known for %s; give 'lattice'",
+                   vz_element_symbol(composition->elements[main]));
+        crystal->kind = settings->lattice >= 0 ? (vz_crystal_kind)settings->lattice : crystal->kind;
+    } else {
+        crystal->kind = settings->shape < SLAB ? (vz_crystal_kind)settings->shape : VZ_FCC;
+    }
+    if (!isnan(settings->c_over_a))
+        crystal->c_over_a = settings->c_over_a;
+    VZ_REQUIRE(!(settings->lattice_constant < 0.5) && !(settings->c_over_a < 0.5),
+               "'lattice_constant' and 'c_over_a' must be at least 0.5");
+
+    crystal->constant = isnan(settings->lattice_constant) ? 0 : settings->lattice_constant;
+    for (int e = 0; e < composition->count && isnan(settings->lattice_constant); e++) {
+        vz_crystal own;
+        VZ_REQUIRE(vz_crystal_of_element(composition->elements[e], &own),
+                   "no lattice constant is known for %s; give 'lattice_constant'",
+                   vz_element_symbol(composition->elements[e]));
+        crystal->constant +=
+            composition->shares[e] * vz_crystal_convert(own, crystal->kind).constant;
+    }
+    return VZ_OK;
+}
+
+static vz_status check_size(double atoms) {
+    VZ_REQUIRE(atoms <= (double)VZ_MAX_ATOMS, "that is about %.2g atoms; the limit is %.0g", atoms,
+               (double)VZ_MAX_ATOMS);
+    return VZ_OK;
+}
+
+static vz_status repeat_cell(const vz_build_settings *settings, const vz_unit_cell *unit,
+                             int64_t repeats[3], vz_cell *cell) {
+    double atoms = unit->site_count;
+    *cell = (vz_cell){.periodic = {true, true, true}};
+    for (int a = 0; a < 3; a++) {
+        const double count = settings->cells.values[a % settings->cells.count];
+        repeats[a] = (int64_t)count;
+        atoms *= count;
+        vz_add_scaled(cell->vectors[a], count, unit->vectors[a]);
+    }
+    return check_size(atoms);
+}
+
+static vz_status visit_slab(const vz_build_settings *settings, vz_crystal crystal, vz_sites *sites,
+                            vz_cell *cell) {
+    const double across = crystal.kind != VZ_HCP, usual[3] = {across, across, 1};
+    const double *miller = settings->surface.count ? settings->surface.values : usual;
+    VZ_REQUIRE(settings->surface.count % 3 == 0 && vz_norm(miller) > 0,
+               "surface: expected three Miller indices, not all zero, such as [1,0,0]");
+    const vz_unit_cell layer = vz_crystal_layer(crystal, miller);
+    int64_t repeats[3];
+    VZ_TRY(repeat_cell(settings, &layer, repeats, cell));
+    const double vacuum = isnan(settings->vacuum) ? 10 : settings->vacuum;
+    vz_shape_slab(&layer, repeats, vacuum, sites);
+    cell->periodic[2] = false;
+    cell->vectors[2][0] = cell->vectors[2][1] = 0;
+    cell->vectors[2][2] += fabs(layer.sites[1][2]) - layer.vectors[2][2] + 2 * vacuum;
+    return VZ_OK;
+}
+
+static vz_status visit_particle(const vz_build_settings *settings, double bond, vz_sites *sites) {
+    const int shells = settings->shells == VZ_UNSET ? 0 : (int)settings->shells;
+    if (settings->shape == ICOSAHEDRON) {
+        vz_shape_icosahedron(shells, bond, sites);
+    } else if (settings->shape == DECAHEDRON) {
+        const double *facets = shells ? (double[]){shells, 1, 0} : settings->facets.values;
+        VZ_REQUIRE(facets[0] > 0 && facets[1] > 0, "facets: the width and height must be positive");
+        vz_shape_decahedron((int)facets[0], (int)facets[1], (int)facets[2], bond, sites);
+    } else {
+        const int edge = shells ? 3 * shells - 2 : (int)settings->edge;
+        const int cut =
+            settings->truncation == VZ_UNSET ? (edge - 1) / 3 : (int)settings->truncation;
+        VZ_REQUIRE(2 * cut < edge, "truncation: at most %d layers can be cut off", (edge - 1) / 2);
+        VZ_TRY(check_size(0.6 * edge * edge * edge));
+        vz_shape_octahedron(edge, cut, bond, sites);
+    }
+    return VZ_OK;
+}
+
+static vz_status visit_shape(const vz_build_settings *settings, vz_crystal crystal, vz_sites *sites,
+                             vz_cell *cell) {
+    const vz_unit_cell unit = vz_crystal_conventional(crystal);
+    if (settings->shape < SLAB) {
+        int64_t repeats[3];
+        VZ_TRY(repeat_cell(settings, &unit, repeats, cell));
+        vz_shape_block(&unit, repeats, sites);
+    } else if (settings->shape == SLAB) {
+        return visit_slab(settings, crystal, sites, cell);
+    } else if (settings->shape == SPHERE) {
+        const double volume = unit.vectors[0][0] * unit.vectors[1][1] * unit.vectors[2][2];
+        VZ_TRY(check_size(4 * M_PI / 3 * pow(settings->radius, 3) * unit.site_count / volume));
+        vz_shape_sphere(&unit, settings->radius, sites);
+    } else {
+        return visit_particle(settings, crystal.constant / sqrt(2), sites);
+    }
+    return VZ_OK;
+}
+
+// One pass counts the sites, and a second keeps this rank's.
+static vz_status place_atoms(vz_comm comm, const vz_build_settings *settings, vz_crystal crystal,
+                             vz_structure *structure) {
+    vz_sites counted = {0};
+    VZ_TRY(visit_shape(settings, crystal, &counted, &structure->cell));
+    VZ_TRY(check_size((double)counted.count));
+    vz_sites kept = {.first = vz_slice_start(counted.count, comm.rank, comm.size),
+                     .end = vz_slice_start(counted.count, comm.rank + 1, comm.size)};
+    structure->total = counted.count;
+    structure->first = kept.first;
+    structure->count = (size_t)(kept.end - kept.first);
+    structure->atoms = VZ_NEW(vz_atom, structure->count);
+    VZ_AUTO_FREE void *positions = kept.positions =
+        vz_alloc(structure->count, sizeof *kept.positions);
+    VZ_TRY(visit_shape(settings, crystal, &kept, &structure->cell));
+    for (size_t i = 0; i < structure->count; i++) {
+        structure->atoms[i].id = kept.first + (int64_t)i;
+        memcpy(structure->atoms[i].position, kept.positions[i], sizeof kept.positions[i]);
+    }
+    return VZ_OK;
+}
+
+vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
+                   bool *is_random) {
+    vz_composition composition;
+    vz_crystal crystal;
+    VZ_TRY(check_keys(settings));
+    VZ_TRY(vz_composition_parse(settings->element, &composition));
+    VZ_TRY(choose_crystal(settings, &composition, &crystal));
+    VZ_TRY(place_atoms(comm, settings, crystal, structure));
+    vz_composition_assign(&composition, (uint64_t)settings->seed, structure);
+    *is_random = composition.count > 1;
+    return VZ_OK;
+}

@@ -1,0 +1,21 @@
+// Structures from a few keys. Each rank builds only its own slice.
+#pragma once
+
+#include "core/atoms.h"
+#include "core/options.h"
+#include "mpi/comm.h"
+
+typedef struct {
+    int shape, lattice;
+    const vz_node *element;
+    double lattice_constant, c_over_a, radius, vacuum;
+    vz_reals cells, surface, facets;
+    int64_t shells, edge, truncation;
+    int64_t seed;
+} vz_build_settings;
+
+extern const vz_option vz_build_options[];
+
+// `settings->seed` must be set. `*is_random` tells whether it mattered.
+vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
+                   bool *is_random);

@@ -1,0 +1,103 @@
+#include "structure/source.h"
+
+#include "core/elements.h"
+#include "core/number.h"
+#include "structure/build.h"
+
+#define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_reading_settings, name)
+
+const vz_option vz_reading_options[] = {
+    {KEY(frame, INTEGER), "Which frame of the file, from 0; -1 is the last. Default: the last, or "
+                          "all where the command takes many."},
+    {KEY(elements, NODE), "The elements of atom types 1, 2, ... in a file that does not tell."},
+    {KEY(pbc, NODE), "Replaces the file's periodicity: false, or [true,true,false]."},
+    {KEY(lammps_units, CHOICE), "Units of a LAMMPS data file's velocities, if it does not tell.",
+     .choices = (const char *const[]){"metal", "real", NULL}},
+    {0}};
+
+const vz_option vz_source_options[] = {
+    {"structure", VZ_OPTION_NODE, offsetof(vz_source_settings, structure),
+     .help = "An XYZ, LAMMPS data or H5MD file, or a map of build keys."},
+    {.type = VZ_OPTION_GROUP,
+     .offset = offsetof(vz_source_settings, reading),
+     .group = vz_reading_options},
+    {0}};
+
+static vz_status parse_elements(const vz_node *node, vz_structure_hints *hints) {
+    const bool is_list = node->kind == VZ_NODE_LIST;
+    VZ_REQUIRE(node->count <= VZ_MAX_FILE_TYPES, "the limit is %d types", VZ_MAX_FILE_TYPES);
+    hints->type_count = is_list ? (int)node->count : 1;
+    for (int type = 0; type < hints->type_count; type++) {
+        const char *symbol = is_list ? node->children[type].text : node->text;
+        VZ_REQUIRE(symbol, "expected a list such as [Au,Cu]");
+        hints->type_elements[type] = (uint8_t)vz_element_find(symbol);
+        VZ_REQUIRE(hints->type_elements[type], "'%s' is not an element", symbol);
+    }
+    return VZ_OK;
+}
+
+static vz_status parse_pbc(const vz_node *node, vz_structure_hints *hints) {
+    hints->has_periodic = true;
+    for (int a = 0; a < 3; a++) {
+        const char *text =
+            node->kind == VZ_NODE_LIST && node->count == 3 ? node->children[a].text : node->text;
+        VZ_REQUIRE(text && vz_parse_bool(text, &hints->periodic[a]),
+                   "expected true, false or three of them");
+    }
+    return VZ_OK;
+}
+
+vz_status vz_source_open(vz_comm comm, const char *path, const vz_reading_settings *settings,
+                         vz_structure_file *file) {
+    vz_structure_hints hints = {.units = settings->lammps_units};
+    if (settings->elements)
+        VZ_TRY(vz_node_context(parse_elements(settings->elements, &hints), settings->elements));
+    if (settings->pbc)
+        VZ_TRY(vz_node_context(parse_pbc(settings->pbc, &hints), settings->pbc));
+    return vz_structure_file_open(comm, path, &hints, file);
+}
+
+static vz_status build(vz_comm comm, const vz_source_settings *source, int64_t seed,
+                       vz_structure *structure) {
+    const vz_reading_settings *reading = &source->reading;
+    VZ_REQUIRE(!reading->elements && !reading->pbc && reading->frame == VZ_UNSET,
+               "'frame', 'elements' and 'pbc' apply to files, not to a map of build keys");
+    vz_build_settings settings;
+    VZ_TRY(vz_options_parse(vz_build_options, source->structure, &settings));
+    if (settings.seed == VZ_UNSET)
+        settings.seed = seed;
+    bool is_random;
+    return vz_build(comm, &settings, structure, &is_random);
+}
+
+vz_status vz_source_load(vz_comm comm, const vz_source_settings *settings, int64_t seed,
+                         vz_structure *structure) {
+    const vz_node *node = settings->structure;
+    VZ_REQUIRE(node, "the key 'structure' is missing. %s", vz_source_options[0].help);
+    if (node->kind == VZ_NODE_MAP)
+        return vz_error_context(build(comm, settings, seed, structure), "structure");
+    if (node->kind == VZ_NODE_LIST || !*node->text)
+        return VZ_BAD_VALUE(node, "expected a file or a map of build keys");
+    VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
+    VZ_TRY(vz_source_open(comm, node->path, &settings->reading, &file));
+    const int64_t frame = settings->reading.frame;
+    return vz_structure_file_pick(&file, frame == VZ_UNSET ? -1 : frame, structure, NULL);
+}
+
+const char *vz_source_name(const vz_source_settings *settings) {
+    return settings->structure && settings->structure->path ? settings->structure->path
+                                                            : "structure";
+}
+
+char *vz_structure_formula(vz_comm comm, const vz_structure *structure) {
+    int64_t counts[VZ_LAST_ELEMENT + 1] = {0};
+    for (size_t i = 0; i < structure->count; i++)
+        counts[structure->atoms[i].element]++;
+    vz_comm_reduce_integers(comm, VZ_SUM, counts, VZ_COUNT(counts));
+    vz_buffer formula = {0};
+    for (int element = 1; element <= VZ_LAST_ELEMENT; element++)
+        if (counts[element])
+            vz_buffer_print(&formula, "%s%lld", vz_element_symbol(element),
+                            (long long)counts[element]);
+    return formula.data;
+}

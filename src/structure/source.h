@@ -1,0 +1,33 @@
+// The key `structure` and its companions: a file, or a map of build keys.
+#pragma once
+
+#include "core/options.h"
+#include "io/structure_file.h"
+
+// How to read a structure file.
+typedef struct {
+    int64_t frame;
+    const vz_node *elements, *pbc;
+    vz_lammps_units lammps_units;
+} vz_reading_settings;
+
+typedef struct {
+    const vz_node *structure;
+    vz_reading_settings reading;
+} vz_source_settings;
+
+extern const vz_option vz_reading_options[], vz_source_options[];
+
+// Close the file also after a failure.
+vz_status vz_source_open(vz_comm comm, const char *path, const vz_reading_settings *settings,
+                         vz_structure_file *file);
+
+// The chosen frame, or the last. A map without a `seed` of its own uses this one.
+vz_status vz_source_load(vz_comm comm, const vz_source_settings *settings, int64_t seed,
+                         vz_structure *structure);
+
+// The file's name, or "structure" for a map; starts messages about the atoms.
+const char *vz_source_name(const vz_source_settings *settings);
+
+// A text such as "Ag37Au110". The caller frees it.
+char *vz_structure_formula(vz_comm comm, const vz_structure *structure);

@@ -1,0 +1,19 @@
+# Unit tests in C, one program a file; tests of whole commands in Python, one CTest entry a file.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(VZ_PYTHON python3 CACHE FILEPATH "A Python with the packages of tests/requirements.txt")
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE vz PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
+foreach(source ${command_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME ${name} COMMAND ${VZ_PYTHON} -m pytest -q ${source})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
+    "VERLITZ=$<TARGET_FILE:verlitz>;VERLITZ_SANITIZED=$<BOOL:${VZ_SANITIZE}>")
+endforeach()

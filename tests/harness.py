@@ -1,0 +1,81 @@
+"""Runs the program as users do, for the tests and the benchmarks."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "tests" / "data"
+SHARED = Path(os.environ.get("VERLITZ_SHARED", ROOT.parent / "shared"))
+PROGRAM = Path(os.environ.get("VERLITZ", ROOT / "build" / "verlitz")).resolve()
+SANITIZED = os.environ.get("VERLITZ_SANITIZED") == "1"
+
+ENVIRONMENT = {
+    **os.environ,
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",  # else a failing mpirun waits for two seconds
+}
+
+# Tests crowd many ranks and threads on few cores, so nothing may spin while it waits.
+CROWDED = {
+    "OMP_NUM_THREADS": "1",
+    "OMP_WAIT_POLICY": "passive",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
+
+
+def spell(value):
+    """A Python value as it is typed after `key=`."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {spell(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(spell, value)) + "]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def command_line(*words, ranks=1, **keys):
+    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    settings = [f"{key}={spell(value)}" for key, value in keys.items()]
+    return [*launcher, str(PROGRAM), *map(str, words), *settings]
+
+
+def environment(ranks=1):
+    leaks = int(ranks == 1)  # Open MPI itself leaks
+    sanitizers = {
+        "ASAN_OPTIONS": f"detect_leaks={leaks}:exitcode=99",
+        "UBSAN_OPTIONS": "exitcode=99",
+    }
+    return {**ENVIRONMENT, **CROWDED, **sanitizers}
+
+
+def verlitz(*words, ranks=1, status=0, **keys):
+    """Runs one command in the current folder and checks its exit status."""
+    result = subprocess.run(
+        command_line(*words, ranks=ranks, **keys),
+        env=environment(ranks),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=600,
+    )
+    assert result.returncode == status, f"{result.args}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def refusal(*words, status=2, **keys):
+    """Runs a command that must fail, and returns its one message."""
+    lines = verlitz(*words, status=status, **keys).stderr.splitlines()
+    messages = [line for line in lines if line.startswith("verlitz: error: ")]
+    assert len(messages) == 1, lines
+    return messages[0]
+
+
+@functools.cache
+def instruction_sets():
+    line = next(line for line in verlitz("info").stdout.splitlines() if line.startswith("simd"))
+    return line.split()[1:]
