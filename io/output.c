@@ -53,6 +53,15 @@ static bool sync_path(const char *path) {
     return synced;
 }
 
+vz_status vz_output_sync(vz_comm comm, const char *path) {
+    return vz_comm_agree(comm,
+                         comm.rank || sync_path(path) ? VZ_OK : write_failed(VZ_FAILED, path));
+}
+
+void vz_output_remove(vz_comm comm, const char *path) {
+    vz_comm_any(comm, comm.rank == 0 && unlink(path) == 0); // so that no rank runs ahead
+}
+
 static vz_status commit(vz_status status, const char *path, const char *backup) {
     VZ_AUTO_FREE char *draft = vz_output_draft(path);
     if (status == VZ_OK) {

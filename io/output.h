@@ -13,6 +13,11 @@ bool vz_output_exists(vz_comm comm, const char *path);
 // Refuses a path that cannot be written, or that exists unless `overwrite`.
 vz_status vz_output_check(vz_comm comm, const char *path, bool overwrite);
 
+// Waits until a file's data is on the disk.
+vz_status vz_output_sync(vz_comm comm, const char *path);
+// Removes a file, if there is one.
+void vz_output_remove(vz_comm comm, const char *path);
+
 // The name under which `path` is written until it is complete. The caller frees it.
 char *vz_output_draft(const char *path);
 

@@ -39,7 +39,7 @@ vz_status vz_trajectory_reopen(vz_comm comm, const char *path, const vz_structur
 
 // Rows wait in memory until a flush, or until they fill a few megabytes.
 vz_status vz_trajectory_add_thermo(vz_trajectory *trajectory, const vz_thermo *thermo);
-// `forces` has three values for each atom of the slice, if the trajectory stores them.
+// `forces`, if the trajectory stores them, has four values for each atom; the last is not used.
 vz_status vz_trajectory_add_frame(vz_trajectory *trajectory, const vz_thermo *thermo,
                                   const vz_structure *structure, const double *forces);
 vz_trajectory_length vz_trajectory_length_of(const vz_trajectory *trajectory);

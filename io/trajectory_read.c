@@ -155,9 +155,7 @@ vz_status vz_trajectory_read(vz_comm comm, vz_h5 *file, const char *path, int64_
     source in = {file, path, frame, structure, {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
     const int64_t total = vz_h5_shape_of(file, POSITIONS).sizes[1];
     VZ_REQUIRE(total >= 1 && total <= VZ_MAX_ATOMS, "%s has %lld atoms", path, (long long)total);
-    structure->total = total;
-    structure->first = vz_slice_start(total, comm.rank, comm.size);
-    structure->count = (size_t)(vz_slice_start(total, comm.rank + 1, comm.size) - structure->first);
+    *structure = vz_structure_slice(total, comm.rank, comm.size);
     VZ_TRY(read_cell(&in));
     VZ_TRY(read_atoms(comm, &in));
     if (details)

@@ -240,7 +240,7 @@ static void append_vectors(const vz_trajectory *out, series *data, const vz_stru
         const vz_atom *atom = &structure->atoms[i];
         const double *vector = data->quantity == POSITION   ? atom->position
                                : data->quantity == VELOCITY ? atom->velocity
-                                                            : forces + 3 * i;
+                                                            : forces + 4 * i;
         for (size_t k = 0; k < 3; k++)
             row[3 * i + k] =
                 data->scale * (out->is_rotated ? vz_dot(out->rotation[k], vector) : vector[k]);

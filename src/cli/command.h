@@ -62,7 +62,8 @@ void cli_print(const char *format, ...) VZ_PRINTF(1);
 // Prints the current error message to standard error on rank 0.
 void cli_print_error(vz_status status);
 // Prints each phase's mean time, its share, and by how much the slowest rank exceeds the mean.
-void cli_print_phases(vz_comm comm, const vz_timer *timer);
+// Returns the total.
+double cli_print_phases(vz_comm comm, const vz_timer *timer);
 
 // Shows progress from now on, and asks the job to stop on INT, TERM, USR1 or USR2, or `walltime`
 // seconds (NaN for never) after the program's start.

@@ -118,7 +118,7 @@ const vz_monitor *cli_monitor_start(double walltime) {
     return &monitor;
 }
 
-void cli_print_phases(vz_comm comm, const vz_timer *timer) {
+double cli_print_phases(vz_comm comm, const vz_timer *timer) {
     vz_timer slowest = *timer, summed = *timer;
     vz_comm_reduce_reals(comm, VZ_GREATEST, slowest.seconds, VZ_MAX_PHASES);
     vz_comm_reduce_reals(comm, VZ_SUM, summed.seconds, VZ_MAX_PHASES);
@@ -133,4 +133,5 @@ void cli_print_phases(vz_comm comm, const vz_timer *timer) {
                   mean > 0 ? 100 * (slowest.seconds[p] / mean - 1) : 0);
     }
     cli_print("%-14s %10.3f\n", "total", total / comm.size);
+    return total / comm.size;
 }

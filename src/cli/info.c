@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
-#include "core/vector.h"
+#include "io/checkpoint.h"
+#include "potential/potential.h"
 #include "structure/source.h"
 
 typedef struct {
@@ -58,6 +59,32 @@ static vz_status describe_structures(vz_comm comm, const settings *keys) {
     return VZ_OK;
 }
 
+static vz_status describe_model(vz_comm comm, const char *path) {
+    VZ_AUTO(vz_potential_free) vz_potential potential = {0};
+    VZ_TRY(vz_potential_load(comm, &(vz_node){.text = (char *)path, .path = (char *)path},
+                             &potential));
+    VZ_AUTO_FREE char *names = vz_types_names(&potential.types);
+    cli_print("%s: potential\nmodel      %s\nelements   %s\n", path, potential.description, names);
+    return VZ_OK;
+}
+
+static vz_status describe_checkpoint(vz_comm comm, const char *path) {
+    VZ_AUTO(vz_checkpoint_free) vz_checkpoint checkpoint = {0};
+    VZ_AUTO(vz_structure_free) vz_structure structure = {0};
+    VZ_TRY(vz_checkpoint_read(comm, path, &checkpoint, &structure));
+    cli_print("%s: MD checkpoint, intact\nstep       %lld\nseed       %lld\n", path,
+              (long long)checkpoint.step, (long long)checkpoint.seed);
+    print_structure(comm, &structure);
+    cli_print("\n%s", checkpoint.meaning);
+    return VZ_OK;
+}
+
+static bool has_format(const char *path, const char *format) {
+    VZ_AUTO(vz_h5_discard) vz_h5 *file = NULL;
+    return vz_h5_open(VZ_COMM_SELF, path, VZ_H5_READ, &file) == VZ_OK &&
+           vz_h5_has_format(file, format);
+}
+
 static void describe_machine(vz_comm comm) {
     cli_print("ranks      %d\ncores      %d per rank\nsimd      ", comm.size,
               vz_comm_core_share(comm));
@@ -73,6 +100,10 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
         describe_machine(comm);
         return VZ_OK;
     }
+    if (vz_potential_recognise(keys->input))
+        return describe_model(comm, keys->input);
+    if (has_format(keys->input, VZ_CHECKPOINT_FORMAT))
+        return describe_checkpoint(comm, keys->input);
     return describe_structures(comm, keys);
 }
 

@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-const cli_command *const cli_commands[] = {&cli_build, &cli_export, &cli_info, NULL};
+const cli_command *const cli_commands[] = {&cli_build,  &cli_eval, &cli_md,
+                                           &cli_export, &cli_info, NULL};
 
 static bool asks_for_help(const char *argument) {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;

@@ -41,6 +41,9 @@ static inline int vz_slice_owner(int64_t total, int64_t item, int parts) {
     return (int)(item * parts / total);
 }
 
+// The counts of a part's slice in an even division. It has no atoms yet.
+vz_structure vz_structure_slice(int64_t total, int part, int parts);
+
 // An atom at rest at the origin, with its element's standard mass.
 vz_atom vz_atom_make(int64_t id, int element);
 

@@ -4,6 +4,7 @@
 #include "core/status.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // The cell as the user gave it. A vector along an open direction may be zero.
 typedef struct {
@@ -31,3 +32,7 @@ typedef struct {
 } vz_lattice;
 
 vz_lattice vz_cell_lattice(const vz_cell *cell);
+
+// The depths of a position's image in the cell, and how many periods lie between the two.
+void vz_lattice_wrap(const vz_lattice *lattice, const double position[3], double depths[3],
+                     int64_t periods[3]);

@@ -77,9 +77,8 @@ static vz_unit_cell primitive_cell(vz_crystal crystal) {
         return hexagonal_cell(crystal);
     if (crystal.kind == VZ_BCC)
         return (vz_unit_cell){{{-h, h, h}, {h, -h, h}, {h, h, -h}}, {{0}}, 1};
-    return (vz_unit_cell){{{0, h, h}, {h, 0, h}, {h, h, 0}},
-                          {{0, 0, 0}, {h / 2, h / 2, h / 2}},
-                          crystal.kind == VZ_FCC ? 1 : 2};
+    const double q = crystal.kind == VZ_DIAMOND ? h / 2 : 0;
+    return (vz_unit_cell){{{0, h, h}, {h, 0, h}, {h, h, 0}}, {{0, 0, 0}, {q, q, q}}, q > 0 ? 2 : 1};
 }
 
 static void swap_vectors(double a[3], double b[3]) {

@@ -1,0 +1,116 @@
+#include "cli/forces.h"
+
+#include "core/vector.h"
+#include "io/xyz.h"
+#include "potential/system.h"
+
+#include <string.h>
+
+typedef struct {
+    cli_force_settings forces;
+    cli_compute_settings compute;
+} settings;
+
+static const vz_option options[] = {CLI_GROUP(settings, forces, cli_force_options),
+                                    CLI_GROUP(settings, compute, cli_compute_options),
+                                    {0}};
+
+typedef struct {
+    vz_comm comm;
+    const settings *keys;
+    vz_potential potential;
+    vz_text_output output;
+    int64_t frames, atoms;
+    double energy, largest_force; // of the last frame
+} evaluation;
+
+static void write_frame(evaluation *job, const vz_system *system) {
+    const vz_totals totals = vz_system_totals(system);
+    const vz_cell *cell = &system->whole.cell;
+    double tensor[9];
+    memcpy(tensor, totals.virial, sizeof tensor);
+    VZ_AUTO(vz_buffer_free) vz_buffer pairs = {0};
+    vz_buffer_print(&pairs, "energy=%.17g", totals.energy);
+    vz_xyz_print_array(&pairs, "virial", tensor, 9);
+    if (vz_cell_has_stress(cell)) {
+        for (int n = 0; n < 9; n++)
+            tensor[n] /= -vz_cell_volume(cell);
+        vz_xyz_print_array(&pairs, "stress", tensor, 9);
+    }
+    if (job->keys->compute.seed_drawn && job->keys->forces.source.structure->kind == VZ_NODE_MAP)
+        vz_buffer_print(&pairs, " seed=%lld", (long long)job->keys->compute.seed);
+    VZ_AUTO(vz_structure_free) vz_structure atoms = vz_system_collect(system);
+    VZ_AUTO_FREE double *results = vz_system_collect_results(system);
+    const vz_xyz_extra columns[] = {
+        {"forces", 3, results, 4}, {"energies", 1, results + 3, 4}, {0}};
+    vz_xyz_write(&job->output, &atoms, pairs.data, columns);
+
+    job->frames++;
+    job->atoms = atoms.total;
+    job->energy = totals.energy;
+    job->largest_force = 0;
+    for (size_t i = 0; i < atoms.count; i++)
+        job->largest_force = fmax(job->largest_force, vz_norm(results + 4 * i));
+}
+
+static vz_status evaluate(evaluation *job, int64_t frame, vz_structure *structure) {
+    const vz_system_settings engine = {job->keys->compute.simd, job->keys->compute.precision};
+    VZ_AUTO(vz_system_free) vz_system system = {0};
+    const vz_status status =
+        vz_system_create(job->comm, &job->potential, &engine, structure, &system);
+    const char *name = vz_source_name(&job->keys->forces.source);
+    VZ_TRY(frame > 0 ? vz_error_context(status, "%s, frame %lld", name, (long long)frame)
+                     : vz_error_context(status, "%s", name));
+    write_frame(job, &system);
+    return VZ_OK;
+}
+
+static vz_status evaluate_all(evaluation *job) {
+    const vz_source_settings *source = &job->keys->forces.source;
+    VZ_AUTO(vz_structure_free) vz_structure structure = {0};
+    if (!source->structure || !source->structure->path || source->reading.frame != VZ_UNSET) {
+        VZ_TRY(vz_source_load(job->comm, source, job->keys->compute.seed, &structure));
+        return evaluate(job, source->reading.frame, &structure);
+    }
+    VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
+    VZ_TRY(vz_source_open(job->comm, source->structure->path, &source->reading, &file));
+    for (;;) {
+        bool found;
+        VZ_TRY(vz_structure_file_next(&file, &structure, NULL, &found));
+        if (!found)
+            return VZ_OK;
+        VZ_TRY(evaluate(job, job->frames, &structure));
+    }
+}
+
+static void release(evaluation *job) {
+    vz_potential_free(&job->potential);
+}
+
+static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
+    (void)given;
+    settings *keys = filled;
+    VZ_TRY(cli_prepare(comm, &keys->compute));
+    VZ_AUTO_FREE char *path = cli_output_path(&keys->compute.file, &cli_eval, ".xyz");
+    VZ_TRY(vz_output_check(comm, path, keys->compute.file.overwrite));
+    VZ_AUTO(release) evaluation job = {comm, keys};
+    VZ_TRY(vz_potential_load(comm, keys->forces.potential, &job.potential));
+    VZ_TRY(vz_text_output_open(comm, path, &job.output));
+    VZ_TRY(vz_text_output_close(&job.output, evaluate_all(&job)));
+
+    vz_comm_reduce_reals(comm, VZ_GREATEST, &job.largest_force, 1);
+    cli_print_device(comm, &keys->compute);
+    cli_print("%s: %lld frame%s %lld atoms, energy %.8f eV, largest force %.6f eV/Å\n", path,
+              (long long)job.frames, job.frames == 1 ? " of" : "s; the last has",
+              (long long)job.atoms, job.energy, job.largest_force);
+    return VZ_OK;
+}
+
+const cli_command cli_eval = {
+    .name = "eval",
+    .summary = "Computes the energy, forces and virial of every frame, and writes NAME.xyz.",
+    .example = "structure=au147.xyz potential=nep.txt output=forces",
+    .options = options,
+    .settings_size = sizeof(settings),
+    .run = run,
+};

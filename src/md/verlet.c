@@ -1,0 +1,68 @@
+#include "md/verlet.h"
+
+#include "core/units.h"
+#include "core/vector.h"
+
+// A force that by itself moves an atom this far within a step has outrun the integrator. Speed
+// alone is no fault: an atom may fly off.
+#define LARGEST_KICK 0.5 // Å
+
+// False, with the atom left as it was, if it cannot go on.
+static inline bool advance_atom(vz_atom *atom, const vz_force *force, double timestep, bool drift) {
+    const double response = 0.5 / VZ_MV2_TO_EV * timestep / atom->mass;
+    double kick[3], velocity[3], position[3];
+    for (int k = 0; k < 3; k++) {
+        kick[k] = atom->fixed >> k & 1 ? 0 : response * force->x[k];
+        velocity[k] = atom->velocity[k] + kick[k];
+        position[k] = atom->position[k] + (drift ? timestep * velocity[k] : 0);
+    }
+    if (!(vz_dot(kick, kick) * timestep * timestep < LARGEST_KICK * LARGEST_KICK &&
+          vz_dot(position, position) < VZ_MAX_COORDINATE * VZ_MAX_COORDINATE))
+        return false;
+    for (int k = 0; k < 3; k++) {
+        atom->velocity[k] = velocity[k];
+        atom->position[k] = position[k];
+    }
+    return true;
+}
+
+void vz_verlet_advance(vz_system *system, double timestep, bool drift, int64_t step,
+                       vz_blow_up *blow_up) {
+    vz_atom *atoms = system->atoms;
+    const vz_force *forces = system->forces;
+    int64_t first = INT64_MAX;
+#pragma omp parallel for reduction(min                                                             \
+                                   : first)                                                        \
+    num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
+    for (size_t i = 0; i < system->count; i++)
+        if (!advance_atom(&atoms[i], &forces[i], timestep, drift))
+            first = VZ_MIN(first, atoms[i].id);
+    for (size_t i = 0; first != INT64_MAX && !blow_up->step && i < system->count; i++)
+        if (atoms[i].id == first) {
+            vz_atom probe = {.mass = atoms[i].mass, .fixed = atoms[i].fixed};
+            const bool force_is_fine = advance_atom(&probe, &forces[i], timestep, false);
+            *blow_up = (vz_blow_up){step, first, force_is_fine ? 0 : vz_norm(forces[i].x)};
+        }
+}
+
+static vz_status describe(const vz_blow_up *blow_up) {
+    const long long step = blow_up->step, atom = blow_up->atom;
+    if (blow_up->force == 0)
+        return VZ_FAIL(VZ_FAILED, "at step %lld atom %lld passed the limit of %g Å from the origin",
+                       step, atom, VZ_MAX_COORDINATE);
+    return VZ_FAIL(VZ_FAILED,
+                   "the run blew up at step %lld: the force on atom %lld, %.3g eV/Å, is too large "
+                   "for the timestep; shorten it, or check the structure",
+                   step, atom, blow_up->force);
+}
+
+vz_status vz_blow_up_check(vz_comm comm, const vz_blow_up *blow_up) {
+    const int64_t step =
+        vz_comm_reduce_integer(comm, VZ_LEAST, blow_up->step ? blow_up->step : INT64_MAX);
+    if (step == INT64_MAX)
+        return VZ_OK;
+    const bool is_earliest = blow_up->step == step;
+    const int64_t atom =
+        vz_comm_reduce_integer(comm, VZ_LEAST, is_earliest ? blow_up->atom : INT64_MAX);
+    return vz_comm_agree(comm, is_earliest && blow_up->atom == atom ? describe(blow_up) : VZ_OK);
+}

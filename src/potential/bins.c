@@ -1,0 +1,58 @@
+#include "potential/bins.h"
+
+#include "core/sort.h"
+
+vz_bins vz_bins_make(const vz_point *points, size_t count, double width) {
+    VZ_AUTO_FREE uint64_t *items = vz_realloc(NULL, 2 * count, sizeof *items);
+    VZ_AUTO_FREE uint32_t *places = vz_realloc(NULL, 3 * count, sizeof *places); // [axis][point]
+    for (size_t i = 0; i < count; i++)
+        items[i] = i;
+    for (size_t a = 3; a-- > 0;) {
+        double least = HUGE_VAL;
+        for (size_t i = 0; i < count; i++)
+            least = VZ_MIN(least, points[i].depths[a]);
+        // From 1, so that every bin has a place before it. The widest space needs 31 bits.
+        const double scale = 1 / fmax(width, 1);
+        for (size_t i = 0; i < count; i++)
+            places[a * count + i] = 1 + (uint32_t)((points[i].depths[a] - least) * scale);
+        vz_sort_by(items, items + count, count, places + a * count);
+    }
+
+    vz_bins made = {.order = vz_realloc(NULL, count, sizeof *made.order)};
+    vz_buffer bins = {0};
+    vz_bin latest = {0};
+    for (size_t n = 0; n < count; n++) {
+        const uint32_t i = made.order[n] = vz_sort_payload(items[n]);
+        const vz_bin bin = {{places[i], places[count + i], places[2 * count + i]}, (uint32_t)n};
+        if (bin.place[2] != latest.place[2] || bin.place[1] != latest.place[1] ||
+            bin.place[0] != latest.place[0]) {
+            vz_buffer_append(&bins, &bin, sizeof bin);
+            latest = bin;
+            made.count++;
+        }
+    }
+    vz_buffer_append(&bins, &(vz_bin){.first = (uint32_t)count}, sizeof(vz_bin));
+    made.bins = (void *)bins.data;
+    return made;
+}
+
+const vz_bin *vz_bins_find(const vz_bins *bins, uint32_t a, uint32_t b, uint32_t c) {
+    const uint64_t row = (uint64_t)a << 32 | b;
+    size_t low = 0, high = bins->count;
+    while (low < high) {
+        const size_t mid = (low + high) / 2;
+        const uint32_t *place = bins->bins[mid].place;
+        const uint64_t its_row = (uint64_t)place[0] << 32 | place[1];
+        if (its_row < row || (its_row == row && place[2] < c))
+            low = mid + 1;
+        else
+            high = mid;
+    }
+    return &bins->bins[low];
+}
+
+void vz_bins_free(vz_bins *bins) {
+    free(bins->order);
+    free(bins->bins);
+    *bins = (vz_bins){0};
+}

@@ -1,0 +1,230 @@
+// The atoms of a bin share their candidates: the points of the 27 bins around it. Those are put in
+// canonical order once, and each atom's filter keeps that order.
+#include "potential/neighbours.h"
+
+#include "core/sort.h"
+#include "core/vector.h"
+#include "potential/bins.h"
+#include "potential/neighbour_filter.h"
+
+#include <string.h>
+
+VZ_SIMD_DECLARE(vz_neighbour_filter, vz_neighbour_filter);
+
+#define FILTER_SLACK 1e-3 // Å; covers single precision in the filter, and VZ_CUTOFF_SLACK
+
+// A point, stored bin by bin so that a bin's candidates lie in nine runs.
+typedef struct {
+    double x[3];
+    uint32_t rank; // in canonical order
+    int32_t site;
+} binned_point;
+
+typedef struct {
+    const vz_search *search;
+    const vz_neighbour_filter *filter;
+    vz_bins bins;
+    binned_point *binned;
+    vz_neighbours *lists;
+    size_t *starts; // of each list in its thread's storage, which may still move
+} shared;
+
+typedef struct {
+    vz_buffer *storage;
+    vz_buffer scratch;
+    int64_t bad_atom, partner; // the id of the first atom refused, or −1; its twin, or −1
+} worker;
+
+static uint32_t *canonical_ranks(const vz_point *points, size_t count) {
+    VZ_AUTO_FREE uint64_t *items = vz_realloc(NULL, 2 * count, sizeof *items);
+    uint32_t *keys = vz_realloc(NULL, count, sizeof *keys);
+    for (size_t i = 0; i < count; i++) {
+        const int8_t *shift = points[i].shift;
+        items[i] = vz_sort_item(
+            (uint32_t)((shift[0] + 128) << 16 | (shift[1] + 128) << 8 | (shift[2] + 128)), i);
+        keys[i] = points[i].id;
+    }
+    vz_sort(items, items + count, count);
+    vz_sort_by(items, items + count, count, keys);
+    for (size_t n = 0; n < count; n++)
+        keys[vz_sort_payload(items[n])] = (uint32_t)n;
+    return keys;
+}
+
+static binned_point *bin_points(const vz_search *search, const vz_bins *bins) {
+    VZ_AUTO_FREE uint32_t *ranks = canonical_ranks(search->points, search->count);
+    double steps[3][3] = {{0}}; // the displacement for a unit of each depth
+    for (int a = 0; a < 3; a++)
+        vz_add_scaled(steps[a], 1 / search->lattice->heights[a], search->lattice->vectors[a]);
+    binned_point *binned = vz_realloc(NULL, search->count, sizeof *binned);
+    for (size_t n = 0; n < search->count; n++) {
+        const uint32_t i = bins->order[n];
+        const double *depths = search->points[i].depths;
+        binned[n] = (binned_point){.rank = ranks[i], .site = (int32_t)i};
+        for (int k = 0; k < 3; k++)
+            binned[n].x[k] =
+                depths[0] * steps[0][k] + depths[1] * steps[1][k] + depths[2] * steps[2][k];
+    }
+    return binned;
+}
+
+// `*items` tell where each candidate lies among the binned points.
+static vz_candidates gather_candidates(const shared *all, const vz_bin *bin, vz_buffer *scratch,
+                                       const uint64_t **items) {
+    uint32_t runs[9][2];
+    size_t count = 0;
+    for (uint32_t r = 0; r < 9; r++) {
+        const uint32_t a = bin->place[0] - 1 + r / 3, b = bin->place[1] - 1 + r % 3,
+                       c = bin->place[2];
+        const vz_bin *next = vz_bins_find(&all->bins, a, b, c - 1);
+        runs[r][0] = next->first;
+        while (next->place[0] == a && next->place[1] == b && next->place[2] <= c + 1 &&
+               next->place[2] > 0)
+            next++;
+        runs[r][1] = next->first;
+        count += runs[r][1] - runs[r][0];
+    }
+    const size_t room = count + VZ_MAX_LANES;
+    scratch->size = 0;
+    uint64_t *sorted = vz_buffer_extend(scratch, room * (2 * sizeof *sorted + 4 * sizeof(float)));
+    for (size_t r = 0, c = 0; r < 9; r++)
+        for (uint32_t n = runs[r][0]; n < runs[r][1]; n++)
+            sorted[c++] = vz_sort_item(all->binned[n].rank, n);
+    vz_sort(sorted, sorted + room, count);
+    *items = sorted;
+
+    float *x = (void *)(sorted + 2 * room), *y = x + room, *z = y + room;
+    int32_t *sites = (void *)(z + room);
+    const binned_point origin = all->binned[bin->first];
+    for (size_t c = 0; c < count; c++) {
+        const binned_point *point = &all->binned[vz_sort_payload(sorted[c])];
+        x[c] = (float)(point->x[0] - origin.x[0]);
+        y[c] = (float)(point->x[1] - origin.x[1]);
+        z[c] = (float)(point->x[2] - origin.x[2]);
+        sites[c] = point->site;
+    }
+    for (size_t c = count; c < room; c++) {
+        x[c] = y[c] = z[c] = HUGE_VALF;
+        sites[c] = 0;
+    }
+    return (vz_candidates){(int)count, sites, {x, y, z}};
+}
+
+static void list_atom(const shared *all, const vz_candidates *candidates, int centre,
+                      worker *self) {
+    const vz_search *search = all->search;
+    const int32_t atom = candidates->sites[centre];
+    const size_t start = self->storage->size;
+    int32_t *list =
+        vz_buffer_extend(self->storage, (size_t)(candidates->count + VZ_MAX_LANES) * sizeof *list);
+    vz_filter_counts counts;
+    const double radii[] = {search->reach + FILTER_SLACK, search->inner_cutoff, VZ_TOUCHING};
+    const int count = all->filter->select(candidates, centre, radii, list, &counts);
+    self->storage->size = start + (size_t)count * sizeof *list;
+    all->starts[atom] = start;
+    all->lists[atom] = (vz_neighbours){.count = count, .inner_count = counts.inner};
+
+    if (counts.touching > 0 && search->refuse_touching) {
+        all->filter->select(candidates, centre, (double[]){VZ_TOUCHING, 0, 0}, list, &counts);
+        self->partner = search->points[list[0]].id;
+    }
+    if (self->partner >= 0 || count > VZ_MAX_NEIGHBOURS)
+        self->bad_atom = search->points[atom].id;
+}
+
+static bool holds_owned(const shared *all, const vz_bin *bin) {
+    return all->bins.order[bin->first] < all->search->owned; // the sort is stable
+}
+
+static void list_bins(const shared *all, const vz_bin *first, const vz_bin *end, worker *self) {
+    self->storage->size = 0;
+    for (const vz_bin *bin = first; bin < end && self->bad_atom < 0; bin++) {
+        if (!holds_owned(all, bin))
+            continue;
+        const uint64_t *items;
+        const vz_candidates candidates = gather_candidates(all, bin, &self->scratch, &items);
+        const uint32_t size = bin[1].first - bin->first;
+        for (int c = 0; c < candidates.count && self->bad_atom < 0; c++)
+            if (vz_sort_payload(items[c]) - bin->first < size &&
+                (size_t)candidates.sites[c] < all->search->owned)
+                list_atom(all, &candidates, c, self);
+    }
+    vz_buffer_free(&self->scratch);
+    if (self->bad_atom >= 0)
+        return;
+    memset(vz_buffer_extend(self->storage, VZ_MAX_LANES * sizeof(int32_t)), 0,
+           VZ_MAX_LANES * sizeof(int32_t));
+    for (uint32_t n = first->first; n < end->first; n++) {
+        const uint32_t atom = all->bins.order[n];
+        if (atom < all->search->owned)
+            all->lists[atom].sites = (const void *)(self->storage->data + all->starts[atom]);
+    }
+}
+
+// Thread t takes the bins from splits[t] to splits[t + 1], which hold equally many owned atoms.
+static size_t *split_bins(const shared *all) {
+    const size_t threads = (size_t)all->search->threads, owned = all->search->owned;
+    size_t *splits = VZ_NEW(size_t, threads + 1);
+    size_t passed = 0, thread = 1;
+    for (size_t b = 0; b < all->bins.count && thread < threads; b++) {
+        for (uint32_t n = all->bins.bins[b].first; n < all->bins.bins[b + 1].first; n++)
+            passed += all->bins.order[n] < owned;
+        while (thread < threads && passed * threads >= thread * owned)
+            splits[thread++] = b + 1;
+    }
+    splits[threads] = all->bins.count;
+    return splits;
+}
+
+static vz_status report(const worker *self) {
+    const long long atom = self->bad_atom, partner = self->partner;
+    VZ_REQUIRE(
+        partner < 0,
+        "atoms %lld and %lld (counting from 0) coincide, directly or through the periodic cell",
+        VZ_MIN(atom, partner), VZ_MAX(atom, partner));
+    VZ_REQUIRE(atom < 0,
+               "atom %lld has more than the limit of %d neighbours; are the lengths in Å?", atom,
+               VZ_MAX_NEIGHBOURS);
+    return VZ_OK;
+}
+
+vz_status vz_neighbours_find(const vz_search *search, vz_neighbour_lists *lists) {
+    const int threads = search->threads;
+    if (!lists->storage)
+        lists->storage = VZ_NEW(vz_buffer, lists->storage_count = threads);
+    VZ_AUTO(vz_bins_free)
+    vz_bins bins = vz_bins_make(search->points, search->count, search->reach + FILTER_SLACK);
+    VZ_AUTO_FREE binned_point *binned = bin_points(search, &bins);
+    VZ_AUTO_FREE size_t *starts = vz_realloc(NULL, search->owned, sizeof *starts);
+    const shared all = {
+        search,
+        VZ_SIMD_PICK(vz_neighbour_filter, vz_neighbour_filter, search->simd, VZ_MIXED),
+        bins,
+        binned,
+        VZ_RESIZE(lists->of, search->owned),
+        starts};
+    VZ_AUTO_FREE size_t *splits = split_bins(&all);
+    VZ_AUTO_FREE worker *workers = VZ_NEW(worker, threads);
+#pragma omp parallel for schedule(static, 1) num_threads(threads)
+    for (int t = 0; t < threads; t++) {
+        vz_buffer storage = lists->storage[t]; // local, so that threads share no cache line
+        worker self = {.storage = &storage, .bad_atom = -1, .partner = -1};
+        list_bins(&all, bins.bins + splits[t], bins.bins + splits[t + 1], &self);
+        lists->storage[t] = storage;
+        workers[t] = self;
+    }
+    for (int t = 0; t < threads; t++)
+        VZ_TRY(report(&workers[t]));
+    lists->longest = 0;
+    for (size_t i = 0; i < search->owned; i++)
+        lists->longest = VZ_MAX(lists->longest, lists->of[i].count);
+    return VZ_OK;
+}
+
+void vz_neighbours_free(vz_neighbour_lists *lists) {
+    for (int t = 0; t < lists->storage_count; t++)
+        vz_buffer_free(&lists->storage[t]);
+    free(lists->storage);
+    free(lists->of);
+    *lists = (vz_neighbour_lists){0};
+}

@@ -1,0 +1,31 @@
+// Neighbour lists in canonical order: by id, then by periodic image.
+#pragma once
+
+#include "mpi/ghosts.h"
+#include "potential/kernel.h"
+
+enum { VZ_MAX_NEIGHBOURS = 20000 }; // of an atom; diamond has 11,500 within the largest cutoff
+
+#define VZ_TOUCHING 0.01 // Å; atoms this close are taken to coincide
+
+typedef struct {
+    const vz_lattice *lattice;
+    const vz_point *points; // owned ones first
+    size_t owned, count;
+    double reach, inner_cutoff; // Å
+    vz_simd simd;
+    int threads;
+    bool refuse_touching;
+} vz_search;
+
+// Zero-initialise to start.
+typedef struct {
+    vz_neighbours *of; // each owned atom
+    int longest;
+    vz_buffer *storage; // one per thread, kept between searches
+    int storage_count;
+} vz_neighbour_lists;
+
+// Refuses an atom with too many neighbours. Not collective. The threads may not change in number.
+vz_status vz_neighbours_find(const vz_search *search, vz_neighbour_lists *lists);
+void vz_neighbours_free(vz_neighbour_lists *lists);

@@ -1,0 +1,46 @@
+// Potentials: loading one, and fitting it to a structure's elements and a processor.
+#pragma once
+
+#include "core/elements.h"
+#include "core/node.h"
+#include "mpi/comm.h"
+#include "potential/kernel.h"
+
+// Type t stands for elements[t].
+typedef struct {
+    int count;
+    uint8_t elements[VZ_LAST_ELEMENT];
+} vz_types;
+
+// A potential ready to run.
+typedef struct {
+    const vz_force_kernel *kernel;
+    void *tables;                // one allocation, for the kernel
+    double cutoff, inner_cutoff; // Å; pairs within the inner one cost more
+    // Rough cycle counts, for dividing work: an atom's, any pair's, and an inner pair's extra.
+    int atom_cost, pair_cost, inner_cost;
+} vz_evaluator;
+
+typedef struct {
+    char *name;           // what the user called it
+    char *description;    // a line
+    uint64_t fingerprint; // differs whenever the forces do
+    vz_types types;
+    void *model;
+    // `present` is a subset of `types`, and numbers the sites' types.
+    vz_evaluator (*prepare)(const void *model, const vz_types *present, vz_simd simd,
+                            vz_precision precision);
+    void (*release)(void *model);
+} vz_potential;
+
+// Whether this is a model file, sound or not. Not collective.
+bool vz_potential_recognise(const char *path);
+
+// From a model file, a built-in name, or a map with a `kind`. Free it also after a failure.
+vz_status vz_potential_load(vz_comm comm, const vz_node *node, vz_potential *potential);
+void vz_potential_free(vz_potential *potential);
+
+// The type of an element, or −1.
+int vz_types_find(const vz_types *types, int element);
+// Symbols between blanks. The caller frees the text.
+char *vz_types_names(const vz_types *types);

@@ -1,0 +1,35 @@
+// Which atoms share a SIMD batch, and which thread computes it when.
+#pragma once
+
+#include "core/atoms.h"
+#include "potential/neighbours.h"
+#include "potential/potential.h"
+
+// Interior atoms need no other rank. Half of them are computed while the ghosts' positions
+// arrive, and half while their forces go home.
+typedef enum { VZ_EARLY, VZ_BOUNDARY, VZ_LATE, VZ_STAGES } vz_stage;
+
+typedef struct {
+    size_t first, count;
+} vz_share;
+
+typedef struct {
+    vz_batch *batches;
+    vz_share *shares;  // of the batches: [stage][thread]
+    bool has_interior; // else all work is in the boundary stage
+} vz_schedule;
+
+typedef struct {
+    const vz_evaluator *evaluator;
+    const vz_types *types;
+    const vz_neighbour_lists *lists;
+    vz_atom *atoms; // their costs are updated
+    size_t count;
+    size_t first_remote; // sites from here on are other ranks'
+    bool has_remote;
+    int threads;
+} vz_schedule_input;
+
+// Replaces what `schedule` held.
+void vz_schedule_make(const vz_schedule_input *input, vz_schedule *schedule);
+void vz_schedule_free(vz_schedule *schedule);

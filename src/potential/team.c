@@ -1,0 +1,122 @@
+#include "potential/team.h"
+
+#include <omp.h>
+#include <string.h>
+
+enum { BLOCK = 128, BATCHES_PER_POLL = 16, LEAST_PARALLEL_BLOCKS = 16 };
+
+static size_t block_count(size_t sites) {
+    return (sites + BLOCK - 1) / BLOCK;
+}
+
+static void release_members(vz_team *team) {
+    for (int t = 0; t < team->size; t++) {
+        vz_team_member *member = &team->members[t];
+        free(member->job.workspace);
+        free(member->reaches);
+        if (t > 0)
+            free(member->job.forces);
+    }
+}
+
+static void make_own_forces(const vz_team *team, int thread, vz_team_member *member) {
+    const size_t blocks = block_count(team->site_count);
+    bool *reaches = member->reaches = VZ_NEW(bool, blocks);
+    for (int stage = 0; stage < VZ_STAGES; stage++) {
+        const vz_share share = team->schedule->shares[stage * team->size + thread];
+        const vz_batch *batches = team->schedule->batches + share.first;
+        for (const vz_batch *batch = batches; batch < batches + share.count; batch++)
+            for (int lane = 0; lane < batch->count; lane++) {
+                const vz_neighbours list = member->job.neighbours[batch->atoms[lane]];
+                reaches[batch->atoms[lane] / BLOCK] = true;
+                for (int k = 0; k < list.count; k++)
+                    reaches[(uint32_t)list.sites[k] / BLOCK] = true;
+            }
+    }
+    member->job.forces = vz_alloc_aligned(blocks * BLOCK, sizeof(vz_force));
+    for (size_t block = 0; block < blocks; block++)
+        if (reaches[block])
+            memset(member->job.forces + block * BLOCK, 0, BLOCK * sizeof(vz_force));
+}
+
+void vz_team_prepare(vz_team *team, int size, const vz_force_kernel *kernel,
+                     const vz_force_job *job, const vz_schedule *schedule, size_t site_count) {
+    vz_team_free(team);
+    *team = (vz_team){kernel, schedule, size,
+                      vz_alloc_aligned((size_t)size, sizeof(vz_team_member)), site_count};
+    const size_t bytes = kernel->workspace_size(job->tables, job->longest);
+#pragma omp parallel for schedule(static, 1) num_threads(size)
+    for (int t = 0; t < size; t++) {
+        vz_team_member *member = &team->members[t];
+        *member = (vz_team_member){.job = *job};
+        member->job.workspace = memset(vz_alloc_aligned(bytes, 1), 0, bytes);
+        if (t > 0)
+            make_own_forces(team, t, member);
+    }
+}
+
+void vz_team_begin(vz_team *team, bool wants_virial) {
+    memset(team->members->job.forces, 0, team->site_count * sizeof(vz_force));
+    for (vz_team_member *member = team->members; member < team->members + team->size; member++) {
+        if (!wants_virial && !member->job.virial)
+            continue; // spares the other threads' caches
+        member->job.virial = wants_virial ? member->virial : NULL;
+        memset(member->virial, 0, sizeof member->virial);
+    }
+}
+
+static void run_share(const vz_team *team, vz_stage stage, int thread, vz_halo *halo) {
+    const vz_share share = team->schedule->shares[(int)stage * team->size + thread];
+    const size_t piece = halo ? BATCHES_PER_POLL : share.count;
+    for (size_t done = 0; done < share.count; done += piece) {
+        team->kernel->compute(&team->members[thread].job,
+                              team->schedule->batches + share.first + done,
+                              VZ_MIN(piece, share.count - done));
+        if (halo)
+            vz_halo_progress(halo);
+    }
+}
+
+void vz_team_run(vz_team *team, vz_stage stage, vz_halo *halo) {
+    if (team->size == 1) {
+        run_share(team, stage, 0, halo);
+        return;
+    }
+#pragma omp parallel for schedule(static, 1) num_threads(team->size)
+    for (int t = 0; t < team->size; t++)
+        run_share(team, stage, t, omp_get_thread_num() == 0 ? halo : NULL);
+}
+
+static void merge_block(const vz_team *team, size_t block, size_t first, size_t end) {
+    const size_t from = VZ_MAX(first, block * BLOCK), to = VZ_MIN(end, (block + 1) * BLOCK);
+    for (int t = 1; t < team->size; t++) {
+        if (!team->members[t].reaches[block])
+            continue;
+        vz_force *restrict result = team->members[0].job.forces, *restrict own =
+                                                                     team->members[t].job.forces;
+        for (size_t s = from; s < to; s++) {
+            vz_force_add(&result[s], &own[s]);
+            own[s] = (vz_force){0};
+        }
+    }
+}
+
+void vz_team_merge(vz_team *team, size_t first, size_t end) {
+    if (team->size == 1 || first == end)
+        return;
+    const size_t first_block = first / BLOCK, end_block = block_count(end);
+    if (end_block - first_block < LEAST_PARALLEL_BLOCKS) {
+        for (size_t block = first_block; block < end_block; block++)
+            merge_block(team, block, first, end);
+        return;
+    }
+#pragma omp parallel for schedule(static) num_threads(team->size)
+    for (size_t block = first_block; block < end_block; block++)
+        merge_block(team, block, first, end);
+}
+
+void vz_team_free(vz_team *team) {
+    release_members(team);
+    free(team->members);
+    *team = (vz_team){0};
+}
