@@ -3,6 +3,7 @@
 #include "core/version.h"
 #include "io/run_file.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -93,6 +94,9 @@ static void out_of_memory(double bytes) {
 
 int main(int count, char **arguments) {
     vz_on_out_of_memory(out_of_memory);
+    // Every neighbour search frees and reallocates its arrays; spare it the page faults.
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     signal(SIGXFSZ, SIG_IGN); // a file past its size limit is then an ordinary write error
     const vz_comm comm = vz_comm_start();
     cli_console_start(comm);

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,8 +53,40 @@ bool vz_parse_bool(const char *word, bool *value) {
     return false;
 }
 
+// Writes digits / 10^decimals without trailing zeros, and returns the length.
+static size_t print_decimal(uint64_t digits, int decimals, char *text) {
+    char reversed[VZ_REAL_TEXT];
+    int count = 0, skipped = 0;
+    for (; digits > 0 || count <= decimals; digits /= 10)
+        reversed[count++] = (char)('0' + digits % 10);
+    while (skipped < decimals && reversed[skipped] == '0')
+        skipped++;
+    size_t length = 0;
+    while (count > skipped) {
+        if (count == decimals)
+            text[length++] = '.';
+        text[length++] = reversed[--count];
+    }
+    text[length] = '\0';
+    return length;
+}
+
+// The C library would take longer to print an atom than a neural potential takes to compute it.
 size_t vz_print_real(double value, char text[VZ_REAL_TEXT]) {
+    const double size = fabs(value);
+    if (!(size < 1e5) || (size < 1e-6 && size > 0) || LDBL_MANT_DIG < 64)
+        return (size_t)strfromd(text, VZ_REAL_TEXT, "%.17g", value);
+    const size_t sign = signbit(value) != 0;
+    text[0] = '-';
     // 17 digits always suffice, but would show 4.078 as 4.0780000000000003.
-    const bool is_short = fabs(value) < 1e5 && rint(value * 1e10) / 1e10 == value;
-    return (size_t)strfromd(text, VZ_REAL_TEXT, is_short ? "%.15g" : "%.17g", value);
+    const int64_t short_digits = (int64_t)(size * 1e10 + 0.5);
+    if ((double)short_digits / 1e10 == size)
+        return sign + print_decimal((uint64_t)short_digits, 10, text + sign);
+    // The power is exact, and the product is off by less than a hundredth of the 17th digit.
+    int decimals = 12;
+    long double power = 1e12L;
+    for (; (long double)size * power < 1e16L; power *= 10)
+        decimals++;
+    return sign +
+           print_decimal((uint64_t)llrintl((long double)size * power), decimals, text + sign);
 }

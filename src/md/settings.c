@@ -35,7 +35,7 @@ const vz_option vz_md_options[] = {
     {KEY(resume, BOOL), "Continue from the checkpoint, or start afresh if there is none.",
      .fallback = "false"},
     {KEY(skin, REAL), "How far the neighbour lists reach past the cutoff. It affects speed only.",
-     "Å", "1", .sign = VZ_NOT_NEGATIVE, .most = 3},
+     "Å", "1.5", .sign = VZ_NOT_NEGATIVE, .most = 3},
     {0}};
 
 vz_status vz_md_settings_check(const vz_md_settings *settings) {

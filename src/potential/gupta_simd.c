@@ -8,26 +8,25 @@ static size_t workspace_size(const void *tables, int longest) {
     return space.used;
 }
 
-static void compute(const vz_force_job *job, const vz_batch *batches, size_t count) {
+static void compute(const vz_force_job *job, const vz_batch *batch) {
     const vz_gupta metal = *(const vz_gupta *)job->tables;
     arena space = {job->workspace};
     pair_batch pairs = pairs_place(&space, job->longest);
     real *density_slopes = arena_take(&space, pairs.capacity, sizeof(real));
-    for (const vz_batch *batch = batches; batch < batches + count; batch++) {
-        pairs_gather(job, batch, metal.cutoff, metal.cutoff, &pairs);
-        real repulsion = vz_splat(0), density = vz_splat(0);
-        for (int k = 0; k < pairs.row_count; k++) {
-            const vz_gupta_terms terms = vz_gupta_pair(&metal, pairs.rows[k].r);
-            repulsion += terms.repulsion.value;
-            density += terms.density.value;
-            pairs.rows[k].slope = terms.repulsion.slope;
-            density_slopes[k] = terms.density.slope;
-        }
-        const vz_curve embedding = vz_gupta_embedding(density);
-        for (int k = 0; k < pairs.row_count; k++)
-            pairs.rows[k].slope += embedding.slope * density_slopes[k];
-        pairs_scatter(job, batch, &pairs, NULL, repulsion + embedding.value, 0);
+
+    pairs_gather(job, batch, metal.cutoff, metal.cutoff, &pairs);
+    real repulsion = vz_splat(0), density = vz_splat(0);
+    for (int k = 0; k < pairs.row_count; k++) {
+        const vz_gupta_terms terms = vz_gupta_pair(&metal, pairs.rows[k].r);
+        repulsion += terms.repulsion.value;
+        density += terms.density.value;
+        pairs.rows[k].slope = terms.repulsion.slope;
+        density_slopes[k] = terms.density.slope;
     }
+    const vz_curve embedding = vz_gupta_embedding(density);
+    for (int k = 0; k < pairs.row_count; k++)
+        pairs.rows[k].slope += embedding.slope * density_slopes[k];
+    pairs_scatter(job, batch, &pairs, NULL, repulsion + embedding.value, 0);
 }
 
 const vz_force_kernel VZ_SIMD_NAME(vz_gupta_kernel) = {VZ_LANES, workspace_size, compute};

@@ -60,5 +60,5 @@ typedef struct {
 typedef struct {
     int lanes;
     size_t (*workspace_size)(const void *tables, int longest);
-    void (*compute)(const vz_force_job *job, const vz_batch *batches, size_t count);
+    void (*compute)(const vz_force_job *job, const vz_batch *batch);
 } vz_force_kernel;

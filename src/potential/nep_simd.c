@@ -324,16 +324,15 @@ static size_t workspace_size(const void *tables, int longest) {
     return space.used;
 }
 
-static void compute(const vz_force_job *job, const vz_batch *batches, size_t count) {
+static void compute(const vz_force_job *job, const vz_batch *batch) {
     workspace w = place_workspace(job->tables, job->longest, &(arena){job->workspace});
-    for (const vz_batch *batch = batches; batch < batches + count; batch++) {
-        w.centre = &w.tables->centres[batch->type];
-        pairs_gather(job, batch, w.centre->angular_cutoff, w.centre->radial_cutoff, &w.pairs);
-        real energy = evaluate_fastest(&w);
-        if (w.centre->zbl_cutoff > 0)
-            energy += add_zbl(&w);
-        pairs_scatter(job, batch, &w.pairs, w.sideways, energy, w.centre->energy_offset);
-    }
+
+    w.centre = &w.tables->centres[batch->type];
+    pairs_gather(job, batch, w.centre->angular_cutoff, w.centre->radial_cutoff, &w.pairs);
+    real energy = evaluate_fastest(&w);
+    if (w.centre->zbl_cutoff > 0)
+        energy += add_zbl(&w);
+    pairs_scatter(job, batch, &w.pairs, w.sideways, energy, w.centre->energy_offset);
 }
 
 const vz_force_kernel VZ_SIMD_NAME(vz_nep_kernel) = {VZ_LANES, workspace_size, compute};

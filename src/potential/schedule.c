@@ -68,12 +68,12 @@ static size_t form_batches(const vz_schedule_input *in, vz_buffer *batches, vz_b
     return interior;
 }
 
-// Divides batches first … end − 1 into shares of nearly equal cost.
+// Divides batches first … end − 1 into shares of nearly equal cost per thread.
 static void share_out(const int64_t *totals, size_t first, size_t end, int threads,
                       vz_share *shares) {
     const int64_t cost = totals[end] - totals[first];
-    for (size_t next = first, t = 0; t < (size_t)threads; t++) {
-        const int64_t goal = totals[first] + cost * (int64_t)(t + 1) / threads;
+    for (size_t next = first, t = 0; t < (size_t)vz_pair_count(threads); t++) {
+        const int64_t goal = totals[first] + cost * VZ_MIN((int64_t)(2 * t + 2), threads) / threads;
         shares[t].first = next;
         while (next < end && totals[next] + totals[next + 1] < 2 * goal)
             next++;
@@ -87,14 +87,14 @@ void vz_schedule_make(const vz_schedule_input *input, vz_schedule *schedule) {
     vz_buffer_extend(&batches, 0);
     const size_t interior = form_batches(input, &batches, &costs),
                  count = batches.size / sizeof(vz_batch);
-    const int threads = input->threads;
+    const int threads = input->threads, pairs = vz_pair_count(threads);
     vz_schedule_free(schedule);
     *schedule =
-        (vz_schedule){(void *)batches.data, VZ_NEW(vz_share, VZ_STAGES * threads), interior > 0};
+        (vz_schedule){(void *)batches.data, VZ_NEW(vz_share, VZ_STAGES * pairs), interior > 0};
     const int64_t *totals = (const void *)costs.data;
-    share_out(totals, 0, interior / 2, threads, schedule->shares + VZ_EARLY * threads);
-    share_out(totals, interior / 2, interior, threads, schedule->shares + VZ_LATE * threads);
-    share_out(totals, interior, count, threads, schedule->shares + VZ_BOUNDARY * threads);
+    share_out(totals, 0, interior / 2, threads, schedule->shares + VZ_EARLY * pairs);
+    share_out(totals, interior / 2, interior, threads, schedule->shares + VZ_LATE * pairs);
+    share_out(totals, interior, count, threads, schedule->shares + VZ_BOUNDARY * pairs);
 }
 
 void vz_schedule_free(vz_schedule *schedule) {

@@ -9,13 +9,19 @@
 // arrive, and half while their forces go home.
 typedef enum { VZ_EARLY, VZ_BOUNDARY, VZ_LATE, VZ_STAGES } vz_stage;
 
+// Threads work in pairs. The two start at opposite ends of a share and go on until they meet, which
+// evens out what the cost estimate misses and keeps each near its own atoms.
 typedef struct {
     size_t first, count;
 } vz_share;
 
+static inline int vz_pair_count(int threads) {
+    return (threads + 1) / 2;
+}
+
 typedef struct {
     vz_batch *batches;
-    vz_share *shares;  // of the batches: [stage][thread]
+    vz_share *shares;  // of the batches: [stage][pair]
     bool has_interior; // else all work is in the boundary stage
 } vz_schedule;
 

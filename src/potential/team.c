@@ -19,11 +19,15 @@ static void release_members(vz_team *team) {
     }
 }
 
+static vz_share share_of(const vz_team *team, int stage, int thread) {
+    return team->schedule->shares[stage * vz_pair_count(team->size) + thread / 2];
+}
+
 static void make_own_forces(const vz_team *team, int thread, vz_team_member *member) {
     const size_t blocks = block_count(team->site_count);
     bool *reaches = member->reaches = VZ_NEW(bool, blocks);
     for (int stage = 0; stage < VZ_STAGES; stage++) {
-        const vz_share share = team->schedule->shares[stage * team->size + thread];
+        const vz_share share = share_of(team, stage, thread);
         const vz_batch *batches = team->schedule->batches + share.first;
         for (const vz_batch *batch = batches; batch < batches + share.count; batch++)
             for (int lane = 0; lane < batch->count; lane++) {
@@ -66,22 +70,20 @@ void vz_team_begin(vz_team *team, bool wants_virial) {
 }
 
 static void run_share(const vz_team *team, vz_stage stage, int thread, vz_halo *halo) {
-    const vz_share share = team->schedule->shares[(int)stage * team->size + thread];
-    const size_t piece = halo ? BATCHES_PER_POLL : share.count;
-    for (size_t done = 0; done < share.count; done += piece) {
-        team->kernel->compute(&team->members[thread].job,
-                              team->schedule->batches + share.first + done,
-                              VZ_MIN(piece, share.count - done));
-        if (halo)
+    const vz_share share = share_of(team, (int)stage, thread);
+    atomic_size_t *claimed = &team->members[thread & ~1].claimed;
+    for (size_t done = 0; atomic_fetch_add_explicit(claimed, 1, memory_order_relaxed) < share.count;
+         done++) {
+        const size_t batch = share.first + (thread % 2 ? share.count - 1 - done : done);
+        team->kernel->compute(&team->members[thread].job, &team->schedule->batches[batch]);
+        if (halo && done % BATCHES_PER_POLL == 0)
             vz_halo_progress(halo);
     }
 }
 
 void vz_team_run(vz_team *team, vz_stage stage, vz_halo *halo) {
-    if (team->size == 1) {
-        run_share(team, stage, 0, halo);
-        return;
-    }
+    for (int t = 0; t < team->size; t += 2)
+        atomic_store_explicit(&team->members[t].claimed, 0, memory_order_relaxed);
 #pragma omp parallel for schedule(static, 1) num_threads(team->size)
     for (int t = 0; t < team->size; t++)
         run_share(team, stage, t, omp_get_thread_num() == 0 ? halo : NULL);

@@ -4,10 +4,13 @@
 
 #include "potential/schedule.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     _Alignas(64) vz_force_job job;
     vz_sum virial[6];
-    bool *reaches; // each block of sites
+    bool *reaches;                      // each block of sites
+    _Alignas(64) atomic_size_t claimed; // batches of the pair's share; kept by its first member
 } vz_team_member;
 
 // Zero-initialise to start.

@@ -1,0 +1,96 @@
+"""Slow, obvious versions of the potentials, against which the fast ones are checked."""
+
+from pathlib import Path
+
+import numpy as np
+from ase.neighborlist import neighbor_list
+from scipy.special import eval_chebyt, eval_legendre
+
+
+def neighbours(atoms, cutoff):
+    """For each atom, its neighbours' indices and separations."""
+    i, j, d = neighbor_list("ijD", atoms, cutoff)
+    return [(j[i == n], d[i == n]) for n in range(len(atoms))]
+
+
+def gupta_energies(atoms):
+    energies = []
+    for _, d in neighbours(atoms, 7.0):
+        r = np.linalg.norm(d, axis=1)
+        fade = (1 + np.cos(np.pi * np.clip((r - 6.5) / 0.5, 0, 1))) / 2
+        repulsion = 0.2061 * np.exp(-10.229 * (r / 2.884 - 1)) * fade
+        hopping = 1.790 * np.exp(-4.036 * (r / 2.884 - 1)) * fade
+        energies.append(repulsion.sum() - np.sqrt((hopping**2).sum()))
+    return np.array(energies)
+
+
+class RandomNep:
+    """A version 4 model with three-body, 222 and 1111 terms, and random parameters."""
+
+    def __init__(self, elements=("Au",), channels=(5, 5), basis=(9, 9), degree=4, neurons=20):
+        random = np.random.default_rng(1)
+        self.elements, self.degree, self.cutoffs = list(elements), degree, (5.5, 4.5)
+        types, inputs = len(elements), channels[0] + channels[1] * (degree + 2)
+        self.w = random.normal(0, 0.3, (types, neurons, inputs))
+        self.b, self.v = random.normal(0, 0.3, (2, types, neurons))
+        self.c = [
+            random.normal(0, 0.2, (n, k, types, types))
+            for n, k in zip(channels, basis, strict=True)
+        ]
+        self.scales = random.uniform(0.5, 1, inputs)
+        self.bias = 3.0
+
+    def write(self, path):
+        radial, angular = (c.shape for c in self.c)
+        header = [
+            f"nep4 {len(self.elements)} {' '.join(self.elements)}",
+            f"cutoff {self.cutoffs[0]} {self.cutoffs[1]} 10 10",
+            f"n_max {radial[0] - 1} {angular[0] - 1}",
+            f"basis_size {radial[1] - 1} {angular[1] - 1}",
+            f"l_max {self.degree} 2 1",
+            f"ANN {self.b.shape[1]} 0",
+        ]
+        networks = [part for block in zip(self.w, self.b, self.v, strict=True) for part in block]
+        parts = [*networks, self.bias, *self.c, self.scales]
+        numbers = np.concatenate([np.ravel(part) for part in parts]).tolist()
+        Path(path).write_text("\n".join([*header, *map(repr, numbers)]) + "\n")
+        return path
+
+    def channels(self, part, centre, types, r):
+        t = np.minimum(r / self.cutoffs[part], 1)
+        orders = np.arange(self.c[part].shape[1])[:, None]
+        basis = (1 + np.cos(np.pi * t)) * (1 + eval_chebyt(orders, 2 * (t - 1) ** 2 - 1)) / 4
+        return np.einsum("nkj,kj->nj", self.c[part][:, :, centre, types], basis)
+
+    def energies(self, atoms):
+        types = np.array([self.elements.index(symbol) for symbol in atoms.symbols])
+        energies = []
+        for s, (j, d) in zip(types, neighbours(atoms, self.cutoffs[0]), strict=True):
+            r = np.linalg.norm(d, axis=1)
+            u, g = d / r[:, None], self.channels(1, s, types[j], r)
+            q = [self.channels(0, s, types[j], r).sum(axis=1)]
+            for degree in range(1, self.degree + 1):
+                pairs = np.einsum("nj,jk,nk->n", g, eval_legendre(degree, u @ u.T), g)
+                q.append((2 * degree + 1) / (4 * np.pi) * pairs)
+            tensor = np.einsum("nj,jab->nab", g, u[:, :, None] * u[:, None, :] - np.eye(3) / 3)
+            cubes = np.einsum("nab,nbc,nca->n", tensor, tensor, tensor)
+            q += [-36 * np.sqrt(2 / 35) * (5 / (16 * np.pi)) ** 1.5 * cubes, 7 / 15 * q[1] ** 2]
+            hidden = np.tanh(self.w[s] @ (self.scales * np.concatenate(q)) - self.b[s])
+            energies.append(self.v[s] @ hidden - self.bias)
+        return np.array(energies)
+
+
+def write_exactly(path, atoms, velocities=None):
+    """Extended XYZ with all digits; ASE's writer keeps eight decimals."""
+    lattice = " ".join(map(repr, atoms.cell.array.ravel().tolist()))
+    pbc = " ".join("FT"[int(flag)] for flag in atoms.pbc)
+    rows, columns = atoms.positions, "species:S:1:pos:R:3"
+    if velocities is not None:
+        rows, columns = np.hstack([rows, velocities]), columns + ":vel:R:3"
+    lines = [str(len(atoms)), f'Lattice="{lattice}" pbc="{pbc}" Properties={columns}']
+    lines += [
+        f"{s} {' '.join(map(repr, row))}"
+        for s, row in zip(atoms.symbols, rows.tolist(), strict=True)
+    ]
+    Path(path).write_text("\n".join(lines) + "\n")
+    return path
