@@ -34,7 +34,7 @@ typedef struct {
 // Whether the file exists and is HDF5. Not collective.
 bool vz_h5_recognise(const char *path);
 
-vz_status vz_h5_open(vz_comm comm, const char *path, vz_h5_mode mode, vz_h5 **file);
+vz_status vz_h5_open(vz_comm comm, const char *path, vz_h5_mode mode, vz_h5 **opened);
 // Collective. Errors are bad input when reading, and failures when writing.
 vz_status vz_h5_status(vz_h5 *file);
 void vz_h5_flush(vz_h5 *file);

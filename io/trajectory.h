@@ -38,14 +38,14 @@ vz_status vz_trajectory_reopen(vz_comm comm, const char *path, const vz_structur
                                int64_t seed, vz_trajectory **trajectory);
 
 // Rows wait in memory until a flush, or until they fill a few megabytes.
-vz_status vz_trajectory_add_thermo(vz_trajectory *trajectory, const vz_thermo *thermo);
+vz_status vz_trajectory_add_thermo(vz_trajectory *out, const vz_thermo *thermo);
 // `forces`, if the trajectory stores them, has four values for each atom; the last is not used.
-vz_status vz_trajectory_add_frame(vz_trajectory *trajectory, const vz_thermo *thermo,
+vz_status vz_trajectory_add_frame(vz_trajectory *out, const vz_thermo *thermo,
                                   const vz_structure *structure, const double *forces);
-vz_trajectory_length vz_trajectory_length_of(const vz_trajectory *trajectory);
+vz_trajectory_length vz_trajectory_length_of(const vz_trajectory *out);
 
 // After this the file is readable, whatever becomes of the program.
-vz_status vz_trajectory_flush(vz_trajectory *trajectory);
+vz_status vz_trajectory_flush(vz_trajectory *out);
 // Flushes and closes.
 vz_status vz_trajectory_close(vz_trajectory **trajectory);
 // Closes without a flush. Suits VZ_AUTO.

@@ -59,14 +59,16 @@ SAME_AS_CLEAN = {
     "diagonal": f"2\nflag \"my key\"='x y' Lattice={{5 6 7}}\n{ROWS}",
     "decoy": f'2\nnote="a \\"Lattice=1\\" b" it\'s {LATTICE}\n{ROWS}',
     "long line": f"2\nnote={'x' * 700_000} {LATTICE}\n{ROWS}",
-    "columns": f"2\nProperties=id:I:1:pos:R:3:tag:S:2:Z:I:1 {LATTICE}\n1 0 0.5 1 a b 79\n2 2 2.5 -3 a b 29\n",
+    "columns": f"2\nProperties=id:I:1:pos:R:3:tag:S:2:Z:I:1 {LATTICE}\n"
+    "1 0 0.5 1 a b 79\n2 2 2.5 -3 a b 29\n",
     "vec": f'2\nfree = "text\n{ROWS}VEC1 5 0 0\nVEC2 0 6 0\nVEC3 0 0 7\n',
     "lammps": DATA_FILE,
     "lammps full": with_atoms(
         "Atoms\n\n2 1 1 0.1 2 2.5 -3\n1 1 2 -0.1 0 0.5 1\n\nBonds\n\n1 1 1 2\n"
     ),
     "lammps charge": with_atoms("Atoms\n\n2 1 0.5 2 2.5 -3\n1 2 1 0 0.5 1\n"),
-    "lammps labels": "\n2 atoms\n2 atom types\n5 0 0 avec\n0 6 0 bvec\n0 0 7 cvec\n1 1 1 abc origin\n\n"
+    "lammps labels": "\n2 atoms\n2 atom types\n5 0 0 avec\n0 6 0 bvec\n0 0 7 cvec\n"
+    "1 1 1 abc origin\n\n"
     "Atom Type Labels\n\n1 Cu\n2 Au\n\nAtoms # molecular\n\n1 1 Au 0 0.5 1\n2 1 Cu 2 2.5 -3\n",
 }
 

@@ -16,7 +16,7 @@ static bool asks_for_help(const char *argument) {
 }
 
 static vz_status find_command(const char *name, const cli_command **found) {
-    *found = cli_commands[0];
+    *found = &cli_build;
     for (const cli_command *const *command = cli_commands; *command; command++)
         if (vz_edit_distance(name, (*command)->name) < vz_edit_distance(name, (*found)->name))
             *found = *command;

@@ -41,7 +41,7 @@ static void print_summary(vz_comm comm, const vz_md *md, vz_status status) {
     const double steps = (double)(end->step - md->first_step);
     if (steps > 0) {
         const double seconds = cli_print_phases(comm, &md->timer);
-        cli_print("\n%.0f atom-steps/s, %.4g ns/day, new neighbour lists every %.0f steps\n",
+        cli_print("\n%.0f atom-steps/s, %.5g ns/day, new neighbour lists every %.0f steps\n",
                   atoms * steps / seconds,
                   steps * md->request.settings->timestep * 1e-6 * 86400 / seconds,
                   steps / (double)md->system.searches);

@@ -10,7 +10,7 @@ static size_t workspace_size(const void *tables, int longest) {
 
 static void compute(const vz_force_job *job, const vz_batch *batch) {
     const vz_gupta metal = *(const vz_gupta *)job->tables;
-    arena space = {job->workspace};
+    arena space = arena_of(job);
     pair_batch pairs = pairs_place(&space, job->longest);
     real *density_slopes = arena_take(&space, pairs.capacity, sizeof(real));
 

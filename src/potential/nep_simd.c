@@ -325,7 +325,8 @@ static size_t workspace_size(const void *tables, int longest) {
 }
 
 static void compute(const vz_force_job *job, const vz_batch *batch) {
-    workspace w = place_workspace(job->tables, job->longest, &(arena){job->workspace});
+    arena space = arena_of(job);
+    workspace w = place_workspace(job->tables, job->longest, &space);
 
     w.centre = &w.tables->centres[batch->type];
     pairs_gather(job, batch, w.centre->angular_cutoff, w.centre->radial_cutoff, &w.pairs);

@@ -36,6 +36,12 @@ typedef struct {
     size_t used;
 } arena;
 
+VZ_INLINE arena arena_of(const vz_force_job *job) {
+    if (!job->workspace)
+        __builtin_unreachable();
+    return (arena){job->workspace};
+}
+
 VZ_INLINE void *arena_take(arena *space, int count, size_t size) {
     void *part = space->memory ? space->memory + space->used : NULL;
     space->used += ((size_t)count * size + 63) / 64 * 64;

@@ -50,7 +50,7 @@ static size_t form_batches(const vz_schedule_input *in, vz_buffer *batches, vz_b
     vz_buffer_append(totals, &total, sizeof total);
     for (size_t n = 0; n < in->count;) {
         const uint32_t key = vz_sort_key(items[n]);
-        vz_batch batch = {.type = key & 0xff};
+        vz_batch batch = {.type = (uint8_t)key};
         int count = 0, inner_count = 0;
         for (; n < in->count && vz_sort_key(items[n]) == key &&
                batch.count < in->evaluator->kernel->lanes;
@@ -88,13 +88,13 @@ void vz_schedule_make(const vz_schedule_input *input, vz_schedule *schedule) {
     const size_t interior = form_batches(input, &batches, &costs),
                  count = batches.size / sizeof(vz_batch);
     const int threads = input->threads, pairs = vz_pair_count(threads);
-    vz_schedule_free(schedule);
-    *schedule =
-        (vz_schedule){(void *)batches.data, VZ_NEW(vz_share, VZ_STAGES * pairs), interior > 0};
+    vz_share *shares = VZ_NEW(vz_share, VZ_STAGES * pairs);
     const int64_t *totals = (const void *)costs.data;
-    share_out(totals, 0, interior / 2, threads, schedule->shares + VZ_EARLY * pairs);
-    share_out(totals, interior / 2, interior, threads, schedule->shares + VZ_LATE * pairs);
-    share_out(totals, interior, count, threads, schedule->shares + VZ_BOUNDARY * pairs);
+    share_out(totals, 0, interior / 2, threads, shares + VZ_EARLY * pairs);
+    share_out(totals, interior / 2, interior, threads, shares + VZ_LATE * pairs);
+    share_out(totals, interior, count, threads, shares + VZ_BOUNDARY * pairs);
+    vz_schedule_free(schedule);
+    *schedule = (vz_schedule){(void *)batches.data, shares, interior > 0};
 }
 
 void vz_schedule_free(vz_schedule *schedule) {

@@ -45,13 +45,13 @@ static void make_own_forces(const vz_team *team, int thread, vz_team_member *mem
 
 void vz_team_prepare(vz_team *team, int size, const vz_force_kernel *kernel,
                      const vz_force_job *job, const vz_schedule *schedule, size_t site_count) {
+    vz_team_member *members = vz_alloc_aligned((size_t)size, sizeof *members);
     vz_team_free(team);
-    *team = (vz_team){kernel, schedule, size,
-                      vz_alloc_aligned((size_t)size, sizeof(vz_team_member)), site_count};
+    *team = (vz_team){kernel, schedule, size, members, site_count};
     const size_t bytes = kernel->workspace_size(job->tables, job->longest);
 #pragma omp parallel for schedule(static, 1) num_threads(size)
     for (int t = 0; t < size; t++) {
-        vz_team_member *member = &team->members[t];
+        vz_team_member *member = &members[t];
         *member = (vz_team_member){.job = *job};
         member->job.workspace = memset(vz_alloc_aligned(bytes, 1), 0, bytes);
         if (t > 0)

@@ -140,10 +140,8 @@ def on_two_cores() -> None:
             apart.append(sum(map(rate_of, jobs)))
             ranks.append(rate_of(launch(keys, ranks=2)) / apart[-1])
             threads.append(rate_of(launch(keys, threads=2)) / apart[-1])
-        print(
-            f"| {system.name} | {median(apart):,.0f} | {median(ranks):.0%} | {median(threads):.0%} |",
-            flush=True,
-        )
+        shares = f"{median(ranks):.0%} | {median(threads):.0%}"
+        print(f"| {system.name} | {median(apart):,.0f} | {shares} |", flush=True)
 
 
 def at_a_million() -> None:
