@@ -1,9 +1,12 @@
 #include "io/xyz_header.h"
 
 #include "core/number.h"
+#include "core/vector.h"
 
 #include <string.h>
 #include <strings.h>
+
+enum { DEEPEST_ARRAY = 8 }; // also bounds the search for a bracket that never closes
 
 static const char blanks[] = " \t";
 
@@ -15,7 +18,7 @@ static char *closing_mark(char *start) {
                 return c;
     } else if (*start == '[' || *start == '{') {
         int depth = 0;
-        for (char *c = start; *c; c++) {
+        for (char *c = start; *c && depth <= DEEPEST_ARRAY; c++) {
             depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
             if (depth == 0)
                 return c;
@@ -57,7 +60,7 @@ static vz_status parse_lattice(char *value, vz_xyz_header *header) {
             count == 9 ? &header->cell.vectors[n / 3][n % 3] : &header->cell.vectors[n][n];
         VZ_REQUIRE(vz_parse_real(words[n], entry), "Lattice holds '%.40s', not a number", words[n]);
     }
-    header->has_lattice = true;
+
     return VZ_OK;
 }
 
@@ -127,10 +130,7 @@ static bool is_key(span key, const char *name) {
 
 vz_status vz_xyz_header_parse(char *line, vz_xyz_header *header) {
     *header = (vz_xyz_header){0};
-    // Free text is passed over at once, however long and however many quotes it leaves open.
-    const bool extended =
-        strcasestr(line, "lattice") || strcasestr(line, "properties") || strcasestr(line, "pbc");
-    for (char *cursor = line; extended && *cursor;) {
+    for (char *cursor = line; *cursor;) {
         const span key = next_item(&cursor, " \t=", false);
         cursor += strspn(cursor, blanks);
         if (*cursor != '=') {
@@ -153,6 +153,6 @@ vz_status vz_xyz_header_parse(char *line, vz_xyz_header *header) {
         VZ_TRY(add_column("pos", 3, header));
     }
     for (int a = 0; a < 3 && !header->has_pbc; a++)
-        header->cell.periodic[a] = header->has_lattice;
+        header->cell.periodic[a] = vz_norm(header->cell.vectors[a]) > 0;
     return VZ_OK;
 }

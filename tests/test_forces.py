@@ -80,7 +80,7 @@ GEOMETRIES = {
 def test_geometry(name):
     atoms, model = GEOMETRIES[name](), RandomNep()
     check(atoms, "gupta", gupta_energies, ranks=3)
-    check(atoms, model.write("model.txt"), model.energies, threads=3)
+    check(atoms, model.write("model.txt"), model.energies)
 
 
 @pytest.mark.parametrize(

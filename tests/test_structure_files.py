@@ -58,6 +58,7 @@ SAME_AS_CLEAN = {
     "nested": f"2\nlattice = [[5, 0, 0], [0, 6, 0], [0, 0, 7]] PBC=[True, true, 1]\n{ROWS}",
     "diagonal": f"2\nflag \"my key\"='x y' Lattice={{5 6 7}}\n{ROWS}",
     "decoy": f'2\nnote="a \\"Lattice=1\\" b" it\'s {LATTICE}\n{ROWS}',
+    "open brackets": f"2\n{'[ ' * 300_000}{LATTICE}\n{ROWS}",
     "long line": f"2\nnote={'x' * 700_000} {LATTICE}\n{ROWS}",
     "columns": f"2\nProperties=id:I:1:pos:R:3:tag:S:2:Z:I:1 {LATTICE}\n"
     "1 0 0.5 1 a b 79\n2 2 2.5 -3 a b 29\n",
@@ -119,6 +120,10 @@ def test_refusal(name):
     if name in ("truncated", "word", "types", "lammps ids", "lammps element"):
         assert refusal("export", "in", ranks=3) == message
     assert [path.name for path in Path().iterdir()] == ["in"]
+
+
+def test_without_pbc_a_zero_cell_vector_is_open():
+    assert list(read(f'2\nLattice="5 6 0"\n{ROWS}').pbc) == [True, True, False]
 
 
 def test_hints_complete_a_file():

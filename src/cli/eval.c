@@ -37,7 +37,9 @@ static void write_frame(evaluation *job, const vz_system *system) {
             tensor[n] /= -vz_cell_volume(cell);
         vz_xyz_print_array(&pairs, "stress", tensor, 9);
     }
-    if (job->keys->compute.seed_drawn && job->keys->forces.source.structure->kind == VZ_NODE_MAP)
+    const vz_node *element = vz_node_find(job->keys->forces.source.structure, "element");
+    if (job->keys->compute.seed_drawn && element && element->count > 1 &&
+        !vz_node_find(job->keys->forces.source.structure, "seed")) // a random alloy
         vz_buffer_print(&pairs, " seed=%lld", (long long)job->keys->compute.seed);
     VZ_AUTO(vz_structure_free) vz_structure atoms = vz_system_collect(system);
     VZ_AUTO_FREE double *results = vz_system_collect_results(system);

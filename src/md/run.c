@@ -1,6 +1,7 @@
 // The loop over steps.
 #include "md/record.h"
 
+#include "core/throttle.h"
 #include "md/velocities.h"
 #include "md/verlet.h"
 
@@ -115,6 +116,9 @@ static vz_status run_steps(vz_md *md) {
     loop run = {
         .start = md->timer.mark, .last_checkpoint = md->timer.mark, .last_flush = md->timer.mark};
     const int64_t steps = md->request.settings->steps;
+    // With several ranks a step's time says little about this one.
+    VZ_AUTO(vz_throttle_end)
+    vz_throttle throttle = vz_throttle_start(md->system.comm.size == 1 && md->system.threads > 1);
     while (md->state.step < steps) {
         unsigned alerts;
         VZ_TRY(advance(md, &run, &alerts));
@@ -123,6 +127,7 @@ static vz_status run_steps(vz_md *md) {
             return VZ_FAIL(VZ_STOPPED,
                            "stopped at step %lld of %lld; resume=true continues from %s",
                            (long long)md->state.step, (long long)steps, md->paths.checkpoint);
+        vz_throttle_step(&throttle, md->timer.mark);
         if (md->request.monitor->progress_due())
             report_progress(md, &run);
     }

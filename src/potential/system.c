@@ -173,8 +173,11 @@ vz_status vz_system_create(vz_comm comm, const vz_potential *potential,
         potential->prepare(potential->model, &work->types, settings->simd, settings->precision);
     work->lattice = vz_cell_lattice(&structure->cell);
     work->grid = vz_site_grid_make(&work->lattice, settings->precision);
-    const int64_t batches = structure->total / comm.size / work->evaluator.kernel->lanes;
-    system->threads = (int)VZ_MIN(omp_get_max_threads(), VZ_MAX(batches, 1));
+    // A thread needs a batch to be of use in a run, and many to pay for waking it just once.
+    const int least =
+        settings->timestep > 0 ? work->evaluator.kernel->lanes : VZ_LEAST_PARALLEL_ATOMS;
+    system->threads =
+        (int)VZ_MIN(omp_get_max_threads(), VZ_MAX(structure->total / comm.size / least, 1));
     work->lists_due = true;
     VZ_TRY(check_images(&work->lattice, structure->total, work->evaluator.cutoff + settings->skin));
 

@@ -19,7 +19,7 @@ typedef struct {
     vz_simd simd;
     vz_precision precision;
     double skin;     // Å; lists hold until an atom has moved by half of it
-    double timestep; // fs; tells a step ahead when that will be
+    double timestep; // fs; tells a step ahead when that will be. 0 for a single evaluation.
 } vz_system_settings;
 
 // Any evaluation may reorder the atoms and move them to other ranks. Between evaluations the caller
