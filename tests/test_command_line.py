@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -129,11 +130,30 @@ def test_an_output_is_kept_unless_overwritten():
     assert "Au13" in verlitz("info", "a #1.xyz").stdout
 
 
+def test_an_output_folder_gets_the_default_name():
+    Path("results").mkdir()
+    verlitz("build", **AU13, output="results/")
+    assert Path("results/build.xyz").exists()
+
+
 def test_a_terminal_gets_a_progress_bar():
     reader, terminal = pty.openpty()
     line = command_line("md", **MD | {"steps": 10**9}, walltime="1s")
     subprocess.run(line, env=environment(), stderr=terminal, stdout=subprocess.DEVNULL)
     assert "░" in os.read(reader, 4096).decode(errors="ignore")
+
+
+def test_bootstrap_names_the_packages_that_it_may_not_install():
+    Path("bin").mkdir()
+    for tool in ("bash", "dirname"):
+        Path("bin", tool).symlink_to(shutil.which(tool))
+    result = subprocess.run(
+        [ROOT / "bootstrap", "demo"],
+        env={"PATH": Path("bin").resolve()},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode != 0 and "libhdf5-openmpi-dev" in result.stderr.splitlines()[-1]
 
 
 def test_help_and_the_reference_page_are_current():

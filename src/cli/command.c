@@ -4,6 +4,7 @@
 #include "io/output.h"
 
 #include <omp.h>
+#include <string.h>
 
 const vz_option cli_output_options[] = {
     {"output", VZ_OPTION_PATH, offsetof(cli_output_settings, output),
@@ -65,5 +66,8 @@ void cli_print_device(vz_comm comm, const cli_compute_settings *settings) {
 
 char *cli_output_path(const cli_output_settings *settings, const cli_command *command,
                       const char *ending) {
-    return vz_output_name(settings->output ? settings->output : command->name, ending);
+    const char *given = settings->output ? settings->output : "";
+    const bool is_folder = !*given || given[strlen(given) - 1] == '/';
+    VZ_AUTO_FREE char *name = vz_format("%s%s", given, is_folder ? command->name : "");
+    return vz_output_name(name, ending);
 }

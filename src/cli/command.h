@@ -50,7 +50,7 @@ vz_status cli_prepare(vz_comm comm, cli_compute_settings *settings);
 // Prints the line that says where the job runs.
 void cli_print_device(vz_comm comm, const cli_compute_settings *settings);
 
-// The output's name, by default the command's, with this ending. The caller frees it.
+// The output's name, or the command's in the given folder, with this ending. The caller frees it.
 char *cli_output_path(const cli_output_settings *settings, const cli_command *command,
                       const char *ending);
 
