@@ -21,12 +21,15 @@ find_package(OpenMP REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libxxhash)
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+find_library(LAPACKE_LIBRARY NAMES lapacke openblas REQUIRED)
+find_path(LAPACKE_INCLUDE_DIR lapacke.h PATH_SUFFIXES openblas REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 # Outside the kernels a·b + c is never fused, so results do not depend on how a loop was vectorised.
 add_library(vz_settings INTERFACE)
 target_include_directories(vz_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(vz_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(vz_settings SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR} ${LAPACKE_INCLUDE_DIR})
 target_compile_definitions(vz_settings INTERFACE _GNU_SOURCE)
 target_compile_options(vz_settings INTERFACE
   -ffp-contract=off -fno-math-errno
@@ -49,6 +52,10 @@ list(REMOVE_ITEM sources ${simd_sources} ${cli_sources})
 add_library(vz STATIC ${sources})
 target_link_libraries(vz PUBLIC vz_settings
                          PRIVATE MPI::MPI_C HDF5::HDF5 ZLIB::ZLIB PkgConfig::LIBRARIES)
+# These two are loaded on first use; see src/eig/lapack.h.
+target_link_libraries(vz PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(src/eig/lapack.c PROPERTIES COMPILE_DEFINITIONS
+  "VZ_OPENBLAS_LIBRARY=\"${OPENBLAS_LIBRARY}\";VZ_LAPACKE_LIBRARY=\"${LAPACKE_LIBRARY}\"")
 
 # Compiles the kernels for one instruction set, in both precisions; see src/core/simd.h.
 function(vz_add_kernels simd)

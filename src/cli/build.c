@@ -32,7 +32,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
 
 const cli_command cli_build = {
     .name = "build",
-    .summary = "Builds a crystal, a slab or a particle, and writes NAME.xyz.",
+    .summary = "Builds a crystal, a slab, a particle or a dot, and writes NAME.xyz.",
     .example = "shape=icosahedron element=Au shells=4 output=au147",
     .options = options,
     .settings_size = sizeof(settings),

@@ -17,7 +17,7 @@ typedef struct {
     vz_status (*run)(vz_comm comm, void *settings, const vz_node *given);
 } cli_command;
 
-extern const cli_command cli_build, cli_eval, cli_md, cli_export, cli_info;
+extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_info;
 extern const cli_command *const cli_commands[]; // ends with NULL
 
 // An entry of an option table that brings in another table.

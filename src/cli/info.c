@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/levels.h"
 #include "io/checkpoint.h"
 #include "potential/potential.h"
 #include "structure/source.h"
@@ -104,7 +105,9 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
         return describe_model(comm, keys->input);
     if (has_format(keys->input, VZ_CHECKPOINT_FORMAT))
         return describe_checkpoint(comm, keys->input);
-    return describe_structures(comm, keys);
+    bool described;
+    VZ_TRY(cli_describe_eig_file(comm, keys->input, &described));
+    return described ? VZ_OK : describe_structures(comm, keys);
 }
 
 const cli_command cli_info = {

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-const cli_command *const cli_commands[] = {&cli_build,  &cli_eval, &cli_md,
+const cli_command *const cli_commands[] = {&cli_build,  &cli_eval, &cli_md, &cli_eig,
                                            &cli_export, &cli_info, NULL};
 
 static bool asks_for_help(const char *argument) {

@@ -2,33 +2,35 @@
 
 #include "core/vector.h"
 #include "structure/composition.h"
+#include "structure/donors.h"
 #include "structure/shapes.h"
 
 #include <string.h>
 
 // The first four shapes are the vz_crystal_kinds.
-enum { SLAB = VZ_DIAMOND + 1, SPHERE, ICOSAHEDRON, DECAHEDRON, OCTAHEDRON };
+enum { SLAB = VZ_DIAMOND + 1, SPHERE, ICOSAHEDRON, DECAHEDRON, OCTAHEDRON, DOT };
 
 static const char *const shape_names[] = {"fcc",         "bcc",        "hcp",
                                           "diamond",     "slab",       "sphere",
                                           "icosahedron", "decahedron", "truncated_octahedron",
-                                          NULL};
+                                          "dot",         NULL};
 static const char *const lattice_names[] = {"fcc", "bcc", "hcp", "diamond", NULL};
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_build_settings, name)
 
 const vz_option vz_build_options[] = {
-    {KEY(shape, CHOICE), "What to build: a periodic crystal, a slab or a particle.",
+    {KEY(shape, CHOICE), "What to build: a periodic crystal, a slab, a particle or a silicon dot.",
      .choices = shape_names, .required = true},
     {KEY(element, NODE),
      "A symbol, or a random alloy: [Au,Ag] for equal shares, {Au: 3, Ag: 1} for others."},
     {KEY(cells, INTEGERS),
-     "Crystal: unit cells, n or [nx,ny,nz]. Slab: surface cells and layers, [nx,ny,layers].",
+     "Crystal and dot: unit cells, n or [nx,ny,nz]. Slab: surface cells and layers, "
+     "[nx,ny,layers].",
      .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
     {KEY(shells, INTEGER),
      "Size of a regular particle; 1 is a single atom. 4 gives an icosahedron of 147 atoms.",
      .sign = VZ_POSITIVE, .most = 1000},
-    {KEY(radius, REAL), "Sphere: it holds the sites this close to a central one.", "Å",
+    {KEY(radius, REAL), "Sphere and dot: it holds the sites this close to a central one.", "Å",
      .sign = VZ_POSITIVE, .most = 1e5},
     {KEY(lattice, CHOICE), "Slab and sphere: the lattice. Default: the main element's own.",
      .choices = lattice_names},
@@ -52,6 +54,9 @@ const vz_option vz_build_options[] = {
      .sign = VZ_POSITIVE, .most = 1500},
     {KEY(truncation, INTEGER), "With edge: the layers cut off each tip. Default: (edge - 1)/3.",
      .sign = VZ_NOT_NEGATIVE, .most = 1500},
+    {KEY(donors, NODE),
+     "Dot: its phosphorus atoms. centre, none, a number of random sites, or positions such as "
+     "[[10,10,10],[30,10,10]], which take the nearest sites. Default: centre."},
     {KEY(seed, INTEGER), "Seed of a random arrangement. Default: drawn and printed.",
      .sign = VZ_NOT_NEGATIVE},
     {0}};
@@ -67,15 +72,18 @@ static vz_status check_keys(const vz_build_settings *settings) {
         bool given, is_size;
         unsigned shapes;
     } keys[] = {
-        {"cells", settings->cells.count > 0, true, FOR_CRYSTALS | FOR(SLAB)},
+        {"cells", settings->cells.count > 0, true, FOR_CRYSTALS | FOR(SLAB) | FOR(DOT)},
         {"shells", settings->shells != VZ_UNSET, true, FOR_PARTICLES},
-        {"radius", !isnan(settings->radius), true, FOR(SPHERE)},
+        {"radius", !isnan(settings->radius), true, FOR(SPHERE) | FOR(DOT)},
         {"facets", settings->facets.count > 0, true, FOR(DECAHEDRON)},
         {"edge", settings->edge != VZ_UNSET, true, FOR(OCTAHEDRON)},
         {"truncation", settings->truncation != VZ_UNSET, false, FOR(OCTAHEDRON)},
         {"lattice", settings->lattice >= 0, false, FOR(SLAB) | FOR(SPHERE)},
         {"c_over_a", !isnan(settings->c_over_a), false, FOR(VZ_HCP) | FOR(SLAB) | FOR(SPHERE)},
         {"surface", settings->surface.count > 0, false, FOR(SLAB)},
+        {"donors", settings->donors != NULL, false, FOR(DOT)},
+        {"element", settings->element != NULL, false, ~FOR(DOT)},
+        {"lattice_constant", !isnan(settings->lattice_constant), false, ~FOR(DOT)},
         {"vacuum", !isnan(settings->vacuum), false, FOR(SLAB)},
     };
     const char *shape = shape_names[settings->shape], *size = NULL;
@@ -94,7 +102,7 @@ static vz_status check_keys(const vz_build_settings *settings) {
     }
     VZ_REQUIRE(size, "shape=%s needs a size: give %s", shape, sizes.data);
     VZ_REQUIRE(settings->cells.count != 2, "cells: expected one number or three");
-    VZ_REQUIRE(settings->element, "the key 'element' is missing");
+    VZ_REQUIRE(settings->element || settings->shape == DOT, "the key 'element' is missing");
     return VZ_OK;
 }
 
@@ -225,11 +233,25 @@ static vz_status place_atoms(vz_comm comm, const vz_build_settings *settings, vz
     return VZ_OK;
 }
 
+// A block or a sphere of silicon that does not repeat.
+static vz_status build_dot(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
+                           bool *is_random) {
+    vz_build_settings host = *settings;
+    host.shape = settings->cells.count > 0 ? VZ_DIAMOND : SPHERE;
+    vz_crystal silicon;
+    vz_crystal_of_element(vz_element_find("Si"), &silicon);
+    VZ_TRY(place_atoms(comm, &host, silicon, structure));
+    structure->cell = (vz_cell){0};
+    return vz_donors_place(comm, settings->donors, (uint64_t)settings->seed, structure, is_random);
+}
+
 vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
                    bool *is_random) {
     vz_composition composition;
     vz_crystal crystal;
     VZ_TRY(check_keys(settings));
+    if (settings->shape == DOT)
+        return build_dot(comm, settings, structure, is_random);
     VZ_TRY(vz_composition_parse(settings->element, &composition));
     VZ_TRY(choose_crystal(settings, &composition, &crystal));
     VZ_TRY(place_atoms(comm, settings, crystal, structure));

@@ -7,7 +7,7 @@
 
 typedef struct {
     int shape, lattice;
-    const vz_node *element;
+    const vz_node *element, *donors;
     double lattice_constant, c_over_a, radius, vacuum;
     vz_reals cells, surface, facets;
     int64_t shells, edge, truncation;

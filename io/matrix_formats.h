@@ -1,0 +1,23 @@
+// What the readers of the two matrix formats hand to matrix.c.
+#pragma once
+
+#include "io/h5.h"
+#include "io/matrix.h"
+
+// Each rank's share of the stored entries, in any order.
+typedef struct {
+    int64_t rows;
+    bool is_triangle;     // an entry also stands for its mirror image
+    bool mirrors_plainly; // without being conjugated
+    vz_buffer entries;
+} vz_stored_matrix;
+
+// Refuses a matrix that is not square, or too large. Not collective.
+vz_status vz_matrix_check_shape(vz_comm comm, int64_t rows, int64_t columns, double entries);
+
+// Neither is collective.
+bool vz_matrix_market_recognise(const char *path);
+vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix *stored);
+
+bool vz_matrix_csr_recognise(vz_h5 *file);
+vz_status vz_matrix_csr_read(vz_comm comm, const char *path, vz_stored_matrix *stored);

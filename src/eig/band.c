@@ -1,0 +1,115 @@
+// A potential that varies by much less than the bulk gap leaves a range that is surely in the gap.
+// Otherwise the gap is sought by the levels' *character*: their energy without the potential, which
+// is below 0 for a valence level and above 1.13 eV for a conduction level.
+#include "eig/band.h"
+
+#include "hamiltonian/dot.h"
+
+enum { PROBED_VECTORS = 6, MOST_PROBES = 12 };
+
+#define SURE_GAP 0.3       // eV
+#define MIDDLE_OF_GAP 0.56 // eV
+
+static vz_status overlapping(void) {
+    return VZ_FAIL(
+        VZ_BAD_INPUT,
+        "band: the field, the potential or the donors close the gap, so that valence and "
+        "conduction levels mingle; ask for levels by energy, with 'above' or 'below'");
+}
+
+// Counts the leading vectors that belong to the band on the other side of the gap.
+static vz_status count_strangers(const vz_eig_job *job, vz_found *found, size_t count,
+                                 size_t *strangers) {
+    const vz_dot_model *dot = job->op->model;
+    VZ_AUTO_FREE double *x = vz_vector_new(job->op);
+    *strangers = 0;
+    for (size_t i = 0; i < count; i++) {
+        vz_found_get(found, i, x);
+        const double character =
+            found->vectors[i].energy - vz_vector_average(job->op, x, dot->potentials);
+        if ((character > MIDDLE_OF_GAP) == (job->side == VZ_ABOVE))
+            continue;
+        if (*strangers < i)
+            return overlapping();
+        ++*strangers;
+    }
+    return VZ_OK;
+}
+
+// Looks to both sides of a guess, and moves it past levels of the wrong band.
+static vz_status seek_gap(const vz_eig_job *job, vz_band_edges *gap) {
+    const vz_dot_model *dot = job->op->model;
+    vz_eig_job probe = *job;
+    probe.levels = PROBED_VECTORS * vz_operator_copies(job->op);
+    probe.edge = dot->mean_potential + MIDDLE_OF_GAP;
+    probe.side = VZ_ABOVE;
+    probe.tolerance = 1e-6;
+    probe.checkpoint = NULL;
+    bool other_side_is_right = false;
+    for (int n = 0; n < MOST_PROBES; n++) {
+        VZ_AUTO(vz_found_free) vz_found found = {0};
+        const vz_status status = vz_eig_solve(&probe, &found);
+        VZ_TRY(vz_error_context(status, "while looking for the gap"));
+        size_t strangers;
+        VZ_TRY(count_strangers(&probe, &found, found.count, &strangers));
+        const bool is_up = probe.side == VZ_ABOVE;
+        double *ahead = is_up ? &gap->conduction : &gap->valence;
+        double *behind = is_up ? &gap->valence : &gap->conduction;
+        if (strangers > 0)
+            *behind = found.vectors[strangers - 1].energy;
+        if (strangers == found.count) {
+            probe.edge = *behind + (is_up ? 1e-5 : -1e-5);
+            other_side_is_right = true;
+            continue;
+        }
+        *ahead = found.vectors[strangers].energy;
+        if (strangers > 0 || other_side_is_right)
+            return VZ_OK;
+        other_side_is_right = true;
+        probe.side = is_up ? VZ_BELOW : VZ_ABOVE;
+    }
+    return overlapping();
+}
+
+// The filter is the faster, the further its window reaches across the gap.
+static vz_status solve_from(vz_eig_job *job, vz_band_edges gap, vz_found *found,
+                            size_t *strangers) {
+    const double share = job->side == VZ_ABOVE ? 0.1 : 0.9;
+    job->edge = gap.valence + share * (gap.conduction - gap.valence);
+    VZ_TRY(vz_eig_solve(job, found));
+    return count_strangers(job, found, 1, strangers);
+}
+
+// There is a valence state for each bond and spin.
+static vz_status check_levels(const vz_eig_job *job) {
+    const vz_operator *op = job->op;
+    const vz_dot_model *dot = op->model;
+    int64_t ends = 0;
+    for (size_t n = 0; n < VZ_BONDS * op->sites; n++)
+        ends += dot->neighbours[n] != dot->zero_site;
+    const int64_t bonds = vz_comm_reduce_integer(op->comm, VZ_SUM, ends) / 2;
+    const int64_t states =
+        vz_operator_copies(op) * (job->side == VZ_ABOVE ? vz_operator_rank(op) - bonds : bonds);
+    VZ_REQUIRE(job->levels <= states, "levels: %lld are asked for, but the band has only %lld",
+               (long long)job->levels, (long long)states);
+    return VZ_OK;
+}
+
+vz_status vz_eig_solve_band(vz_eig_job *job, vz_found *found) {
+    VZ_TRY(check_levels(job));
+    vz_band_edges gap = ((const vz_dot_model *)job->op->model)->gap;
+    size_t strangers = 0;
+    if (job->resume || gap.conduction - gap.valence >= SURE_GAP) {
+        VZ_TRY(solve_from(job, gap, found, &strangers));
+        if (strangers == 0)
+            return VZ_OK;
+        vz_found_free(found);
+        job->resume = false;
+    }
+    VZ_TRY(seek_gap(job, &gap));
+    job->monitor->note("the potential varies by more than the bulk gap allows for; the dot's gap "
+                       "was found from %.6f to %.6f eV, by the character of the levels beside it",
+                       gap.valence, gap.conduction);
+    VZ_TRY(solve_from(job, gap, found, &strangers));
+    return strangers == 0 ? VZ_OK : overlapping();
+}

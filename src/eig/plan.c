@@ -1,0 +1,240 @@
+// A Ritz pair is a point (E, residual) of a half plane, and any half disc on the energy axis that
+// holds the point spans a level. The *wanted range* runs from the edge to the *reach*: the smallest
+// such disc through the edge that holds enough points. A spurious Ritz value, a mixture of levels
+// from both sides, lies outside it whatever its energy. For the lowest levels the disc is infinite,
+// and only E counts.
+//
+// The filter's window is that range with a *margin* on both sides, out to the block's last pair. A
+// floor keeps the margin open while the block lies within one cluster of levels. The floor sinks
+// when a filter gains less than it should; if the reach has settled even so, the block grows.
+#include "eig/plan.h"
+
+#include <stdio.h>
+
+enum { FIRST_DEGREE = 48, MOST_DEGREE = 20000, MOST_STALLS = 40, STALLS_IN_SINGLE = 10 };
+
+// Gains are natural logarithms.
+#define SEEKING_GAIN 3.5   // of a round while the window still moves
+#define MOST_GAIN 8.0      // that single precision can deliver in a round
+#define SURE_GAIN 7.0      // beyond ln √dimension, after which a missed level would have shown
+#define SINGLE_MARGIN 4e-6 // of ‖H‖: the narrowest margin that single precision resolves
+
+static size_t padded_size(const vz_search *search, size_t count) {
+    const size_t lanes = (size_t)search->op->kernels[VZ_MIXED]->lanes;
+    const size_t padded = (count + lanes - 1) / lanes * lanes;
+    const size_t rank = (size_t)vz_operator_rank(search->op);
+    return rank <= 2 * padded ? rank : padded;
+}
+
+size_t vz_plan_first_size(const vz_search *search) {
+    return padded_size(search, search->wanted + VZ_MAX(2, search->wanted / 4));
+}
+
+size_t vz_plan_grown_size(const vz_search *search, size_t count) {
+    const size_t most = 2 * vz_plan_first_size(search) + 96;
+    return count >= most ? count : padded_size(search, count + count / 2);
+}
+
+typedef struct {
+    double key;
+    size_t column;
+} ranked;
+
+static int by_key(const void *a, const void *b) {
+    const ranked *x = a, *y = b;
+    return x->key != y->key ? (x->key > y->key ? 1 : -1) : (x->column > y->column ? 1 : -1);
+}
+
+// The block, seen from the wanted range.
+typedef struct {
+    const vz_search *search;
+    const vz_pair *pairs;
+    size_t count;
+    bool is_interior;
+    bool is_filled; // whether enough pairs lie on the wanted side
+    double reach, slack;
+    ranked *order; // by how far a pair lies outside the range
+} survey;
+
+static void free_survey(survey *s) {
+    free(s->order);
+}
+
+static survey take_survey(const vz_search *search, const vz_pair *pairs, size_t count) {
+    survey s = {search,
+                pairs,
+                count,
+                .is_interior = search->edge > search->bottom,
+                .slack = fmax(search->goal, 1e-13 * vz_search_norm(search)),
+                .order = VZ_NEW(ranked, count)};
+    for (size_t j = 0; j < count; j++) {
+        const double height = pairs[j].energy - search->edge;
+        const double lift = s.is_interior ? pairs[j].residual * pairs[j].residual / height : 0;
+        s.order[j] = (ranked){height > 0 ? pairs[j].energy + lift : (double)INFINITY, j};
+    }
+    qsort(s.order, count, sizeof *s.order, by_key);
+    s.is_filled = s.order[search->wanted - 1].key <= search->top;
+    s.reach = s.is_filled ? s.order[search->wanted - 1].key : fmax(search->top, search->edge);
+    const double radius = (s.reach - search->edge) / 2;
+    for (size_t j = 0; j < count; j++) {
+        const double beyond = pairs[j].energy - s.reach;
+        s.order[j] = (ranked){
+            s.is_interior ? hypot(beyond + radius, pairs[j].residual) - radius : beyond, j};
+    }
+    qsort(s.order, count, sizeof *s.order, by_key);
+    return s;
+}
+
+static vz_window window_of(const survey *s, double margin) {
+    const vz_search *search = s->search;
+    return (vz_window){search->bottom, s->is_interior ? search->edge - margin : -(double)INFINITY,
+                       s->reach + margin, search->top};
+}
+
+// Lists the unconverged columns. Returns how many of them lead the list because they must converge:
+// those in the range, and those so near it that they may hide a level of it.
+static size_t list_open(const survey *s, double margin, vz_plan *plan) {
+    size_t needed = 0;
+    for (size_t n = 0; n < s->count; n++) {
+        const vz_pair pair = s->pairs[s->order[n].column];
+        const bool in_range = s->order[n].key <= s->slack;
+        const bool may_hide = s->order[n].key < margin / 4 && pair.energy > s->search->edge &&
+                              pair.energy <= s->reach + s->slack;
+        plan->reaches_past |= pair.energy - pair.residual > s->reach + s->slack ||
+                              pair.energy + pair.residual < s->search->edge;
+        if (pair.residual > s->search->goal / 2)
+            plan->columns[plan->open++] = n;
+        else
+            plan->converged += in_range && pair.energy > s->search->edge;
+        if (in_range || may_hide) {
+            plan->worst = fmax(plan->worst, pair.residual);
+            needed = plan->open;
+        }
+    }
+    return needed;
+}
+
+// Leaving the outer strips alone narrows the margin but saves their products.
+static size_t cheapest_active(const survey *s, const vz_plan *plan, size_t needed, double floor,
+                              double *margin) {
+    const size_t lanes = (size_t)s->search->op->kernels[s->search->job->precision]->lanes;
+    size_t best = plan->open, strips = (plan->open + lanes - 1) / lanes;
+    double least_cost = (double)strips / vz_window_rate(window_of(s, *margin), s->reach);
+    while (--strips > 0 && strips * lanes >= needed) {
+        const double narrower = fmax(s->order[plan->columns[strips * lanes]].key, floor);
+        const double cost = (double)strips / vz_window_rate(window_of(s, narrower), s->reach);
+        if (cost < least_cost) {
+            least_cost = cost;
+            best = strips * lanes;
+            *margin = narrower;
+        }
+    }
+    return best;
+}
+
+// A column takes up rounding errors from the most amplified levels, so their gain is limited too.
+static int choose_degree(const survey *s, const vz_plan *plan, double gain, double most) {
+    const vz_search *search = s->search;
+    double degree = fmin((gain + M_LN2) / vz_window_rate(plan->window, s->reach), most);
+    for (size_t n = 0; n < s->count && s->order[n].key < 0; n++) {
+        const double residual = s->pairs[s->order[n].column].residual;
+        const double limit = fmin(24, 8 + log((search->top - search->bottom) / residual));
+        degree = fmin(degree, limit / vz_window_rate(plan->window, s->reach + s->order[n].key));
+    }
+    return (int)ceil(fmax(fmin(degree, (double)(search->job->max_steps - search->steps)), 1));
+}
+
+static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *history) {
+    const vz_search *search = s->search;
+    const double rank = (double)vz_operator_rank(search->op), sure = SURE_GAIN + log(rank) / 2;
+    const bool is_whole = (double)s->count == rank, converged = plan->worst <= 0.9 * search->goal;
+    if (s->is_filled && converged && (is_whole || plan->open == 0 || history->total_gain >= sure))
+        return VZ_PLAN_DONE;
+    if (!s->is_filled &&
+        (is_whole || (converged && (plan->open == 0 || history->barren_gain >= 2 * sure))))
+        return VZ_PLAN_TOO_FEW;
+    const bool at_rounding = plan->worst < 1e-13 * vz_search_norm(search) && !converged;
+    if (search->steps >= search->job->max_steps ||
+        history->stalls >= (at_rounding ? 3 : MOST_STALLS))
+        return VZ_PLAN_STUCK;
+    return VZ_PLAN_FILTER;
+}
+
+// Compares the last filter's promise with its effect. Returns whether it was kept.
+static bool review(const survey *s, double worst, double moved, vz_history *history) {
+    const vz_search *search = s->search;
+    const double span = s->reach - fmax(search->edge, search->bottom);
+    if (history->most_degree == 0) {
+        *history = (vz_history){.floor = fmax(span, (search->top - search->bottom) / 100) / 8,
+                                .best = (double)INFINITY,
+                                .most_degree = FIRST_DEGREE};
+        return false;
+    }
+    if (history->gain == 0)
+        return false;
+    const double achieved = log(history->worst / worst);
+    const bool kept = s->is_filled && (achieved >= history->gain / 2 || worst <= search->goal);
+    if (!kept)
+        history->floor /= 4;
+    else if (achieved >= 0.95 * history->gain)
+        history->floor = fmin(2 * history->floor, (search->top - search->bottom) / 8);
+    history->stalls++;
+    if (worst < history->best / 2 || moved > history->margin / 2) {
+        history->best = worst;
+        history->stalls = 0;
+    }
+    return kept;
+}
+
+vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t count,
+                      vz_history *history) {
+    VZ_AUTO(free_survey) survey s = take_survey(search, pairs, count);
+    vz_plan plan = {.columns = VZ_NEW(size_t, count)};
+    const size_t needed = list_open(&s, history->margin, &plan);
+    const bool was_filtered = history->gain > 0;
+    const double moved = was_filtered ? fabs(history->reach - s.reach) : 0;
+    const bool kept = review(&s, plan.worst, moved, history);
+    const double spread = s.order[count - 1].key, norm = vz_search_norm(search);
+    if (s.is_filled || history->margin > 2 * spread)
+        history->barren_gain = 0;
+    plan.action = decide(&s, &plan, history);
+    if (plan.action == VZ_PLAN_FILTER && was_filtered && !kept && spread < history->margin / 8 &&
+        moved < history->margin / 30 && vz_plan_grown_size(search, count) > count) {
+        plan.action = VZ_PLAN_GROW;
+        history->floor *= 4;
+    }
+
+    const double floor = fmax(fmax(history->floor, 0.15 * moved), 1e-12 * norm);
+    double margin = fmax(spread, floor);
+    plan.active =
+        kept && plan.open ? cheapest_active(&s, &plan, needed, floor, &margin) : plan.open;
+    plan.window = window_of(&s, margin);
+    const double left = fmax(log(plan.worst / search->goal) + 1, 2);
+    const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
+    plan.degree = choose_degree(&s, &plan, gain, history->most_degree);
+    const bool is_fine = margin < SINGLE_MARGIN * norm || history->stalls >= STALLS_IN_SINGLE;
+    plan.precision = is_fine ? VZ_DOUBLE : search->job->precision;
+    for (size_t n = 0; n < plan.open; n++)
+        plan.columns[n] = s.order[plan.columns[n]].column;
+    if (getenv("TRACE") && search->op->comm.rank == 0)
+        fprintf(stderr,
+                "act %d n %zu active %zu reach %.6f spread %.2e margin %.2e worst %.1e pred %.1f "
+                "got %.1f kept %d -> deg %d prod %ld\n",
+                plan.action, count, plan.active, s.reach, spread, margin, plan.worst, history->gain,
+                log(history->worst / plan.worst), kept, plan.degree, search->products); // TRACE
+    history->reach = s.reach;
+    history->margin = margin;
+    history->worst = plan.worst;
+    history->gain = 0;
+    return plan;
+}
+
+void vz_plan_record(const vz_search *search, const vz_polynomial *p, vz_history *history) {
+    double gain = log(fabs(vz_polynomial_value(p, history->reach)));
+    if (isfinite(p->window.low))
+        gain = fmin(gain, log(fabs(vz_polynomial_value(p, search->edge))));
+    history->gain = fmax(gain, 0.1);
+    history->total_gain += history->gain;
+    history->barren_gain += history->gain;
+    history->most_degree = fmin(fmax(history->most_degree, 3.0 * p->degree), MOST_DEGREE);
+}

@@ -1,0 +1,48 @@
+// The filter method's decisions: from a block's Ritz pairs, what to do next.
+#pragma once
+
+#include "eig/search.h"
+
+// What the planner remembers from round to round. Zero-initialise to start. All are doubles, since
+// a checkpoint stores them as an array.
+typedef struct {
+    double reach;         // the estimate of the last wanted level
+    double margin, floor; // from the wanted range to the window's ends; the least that it may be
+    double gain;          // the logarithm of the last filter at the wanted range's ends, or 0
+    double total_gain;    // summed over the rounds
+    double barren_gain;   // summed since the side was last seen to hold enough levels
+    double worst, best;   // the last residual of the open levels, and the lowest so far
+    double stalls;        // rounds since the best was halved
+    double most_degree;   // of the next filter
+} vz_history;
+
+typedef enum {
+    VZ_PLAN_FILTER,
+    VZ_PLAN_GROW,
+    VZ_PLAN_DONE,
+    VZ_PLAN_TOO_FEW,
+    VZ_PLAN_STUCK
+} vz_action;
+
+typedef struct {
+    vz_action action;
+    double worst;      // residual among the pairs that must converge
+    size_t converged;  // wanted pairs
+    bool reaches_past; // the block holds a level beyond the last wanted one
+    size_t *columns;   // those that have not converged, most wanted first; the caller frees them
+    size_t open;       // their number
+    size_t active;     // how many of them to filter
+    vz_window window;
+    int degree;
+    vz_precision precision;
+} vz_plan;
+
+// The columns with which a search starts, and those of a block that has to grow.
+size_t vz_plan_first_size(const vz_search *search);
+size_t vz_plan_grown_size(const vz_search *search, size_t count);
+
+vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t count,
+                      vz_history *history);
+
+// Books the filter that was then applied.
+void vz_plan_record(const vz_search *search, const vz_polynomial *p, vz_history *history);

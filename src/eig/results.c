@@ -1,0 +1,147 @@
+#include "eig/results.h"
+
+#include "core/version.h"
+#include "eig/checkpoint.h"
+#include "io/output.h"
+
+#include <string.h>
+
+enum { VERSION = 1 };
+
+static void allocate(vz_levels *levels, int64_t count) {
+    *levels =
+        (vz_levels){count, VZ_NEW(double, count), VZ_NEW(double, count), VZ_NEW(int64_t, count)};
+}
+
+void vz_levels_free(vz_levels *levels) {
+    free(levels->energies);
+    free(levels->residuals);
+    free(levels->multiplicities);
+    *levels = (vz_levels){0};
+}
+
+static void list_levels(const vz_found *found, size_t copies, vz_levels *levels) {
+    const vz_found_vector *vectors = found->vectors;
+    for (size_t first = 0, end = 0; first < found->count; first = end) {
+        while (end < found->count &&
+               fabs(vectors[end].energy - vectors[first].energy) <= found->resolution)
+            end++;
+        for (size_t n = first * copies; n < VZ_MIN(end * copies, (size_t)levels->count); n++) {
+            levels->energies[n] = vectors[n / copies].energy;
+            levels->multiplicities[n] = (int64_t)((end - first) * copies);
+        }
+    }
+    levels->last_is_complete = found->last_is_complete;
+}
+
+static void write_density(vz_h5 *file, const vz_operator *op, size_t level, const double *x) {
+    const size_t size = vz_operator_site_size(op);
+    VZ_AUTO_FREE double *density = VZ_NEW(double, op->sites);
+    for (size_t i = 0; i < op->sites; i++)
+        for (size_t n = i * size; n < (i + 1) * size; n++)
+            density[i] += x[n] * x[n];
+    vz_eig_write_row(file, "/density", op, level, VZ_H5_DOUBLE, 1, density);
+}
+
+static vz_h5_type element_type(const vz_operator *op) {
+    return op->parts == VZ_REAL_PARTS ? VZ_H5_DOUBLE : VZ_H5_COMPLEX;
+}
+
+// The file orders an atom's states by spin and then by orbital.
+static void write_vector(vz_h5 *file, const vz_operator *op, size_t level, const double *x) {
+    const size_t orbitals = (size_t)op->orbitals, spins = (size_t)vz_operator_copies(op);
+    VZ_AUTO_FREE double *by_spin = spins == 2 ? VZ_NEW(double, vz_vector_size(op)) : NULL;
+    for (size_t state = 0; by_spin && state < op->sites * orbitals * 2; state++) {
+        const size_t site = state / (2 * orbitals), orbital = state / 2 % orbitals;
+        memcpy(by_spin + 2 * ((2 * site + state % 2) * orbitals + orbital), x + 2 * state,
+               2 * sizeof *x);
+    }
+    vz_eig_write_row(file, "/eigenvectors", op, level, element_type(op), spins * orbitals,
+                     by_spin ? by_spin : x);
+}
+
+static vz_status write_states(vz_h5 *file, const vz_eig_job *job, vz_found *found,
+                              vz_levels_contents contents, vz_levels *levels) {
+    vz_operator *op = job->op;
+    const size_t copies = (size_t)vz_operator_copies(op);
+    if (contents.density)
+        vz_h5_create(file, "/density", VZ_H5_DOUBLE,
+                     (vz_h5_shape){2, {levels->count, op->total_sites}});
+    if (contents.vectors)
+        vz_h5_create(file, "/eigenvectors", element_type(op),
+                     (vz_h5_shape){2, {levels->count, vz_operator_rank(op) * (int64_t)copies}});
+    VZ_AUTO_FREE double *x = vz_vector_new(op);
+    for (size_t n = 0; n < (size_t)levels->count; n++) {
+        if (n % copies == 0)
+            vz_found_get(found, n / copies, x);
+        else
+            vz_vector_turn(op, VZ_TIME_REVERSAL, x);
+        VZ_TRY(vz_comm_agree(op->comm, vz_scratch_status(&found->scratch)));
+        const vz_pair pair = vz_vector_measure(op, x);
+        levels->residuals[n] = hypot(pair.residual, pair.energy - levels->energies[n]);
+        if (!(levels->residuals[n] <= job->tolerance))
+            return VZ_FAIL(VZ_FAILED,
+                           "not converged, and nothing is written; level %zu is open, with a "
+                           "recomputed residual of %.1e; raise the tolerance",
+                           n + 1, levels->residuals[n]);
+        if (contents.density)
+            write_density(file, op, n, x);
+        if (contents.vectors)
+            write_vector(file, op, n, x);
+    }
+    return VZ_OK;
+}
+
+static void write_list(vz_h5 *file, vz_comm comm, const char *name, vz_h5_type type, int64_t count,
+                       const void *values) {
+    vz_h5_create(file, name, type, (vz_h5_shape){1, {count}});
+    vz_h5_write(file, name, type, 1, (vz_h5_block){.count = {comm.rank == 0 ? count : 0}}, values);
+}
+
+static vz_status write_draft(const vz_eig_job *job, vz_found *found, vz_levels_contents contents,
+                             vz_levels *levels) {
+    const vz_comm comm = job->op->comm;
+    VZ_AUTO_FREE char *draft = vz_output_draft(job->output);
+    VZ_AUTO(vz_h5_discard) vz_h5 *file = NULL;
+    VZ_TRY(vz_h5_open(comm, draft, VZ_H5_CREATE, &file));
+    vz_h5_set_format(file, VZ_LEVELS_FORMAT, VERSION);
+    vz_h5_set_text(file, "/parameters", "version", VZ_VERSION);
+    vz_h5_set_text(file, "/parameters", "settings", contents.settings);
+    vz_h5_set(file, "/parameters", "seed", VZ_H5_INT64, 0, &job->seed);
+    vz_eig_job_write(file, job);
+    VZ_TRY(write_states(file, job, found, contents, levels));
+    write_list(file, comm, "/eigenvalues", VZ_H5_DOUBLE, levels->count, levels->energies);
+    write_list(file, comm, "/residuals", VZ_H5_DOUBLE, levels->count, levels->residuals);
+    write_list(file, comm, "/multiplicities", VZ_H5_INT64, levels->count, levels->multiplicities);
+    vz_h5_set(file, "/multiplicities", "last_is_complete", VZ_H5_UINT8, 0,
+              &(uint8_t){levels->last_is_complete});
+    if (!isnan(levels->band_edge))
+        vz_h5_set(file, "/eigenvalues", "bulk_band_edge", VZ_H5_DOUBLE, 0, &levels->band_edge);
+    return vz_h5_close(&file);
+}
+
+vz_status vz_levels_write(const vz_eig_job *job, vz_found *found, vz_levels_contents contents,
+                          vz_levels *levels) {
+    allocate(levels, job->levels);
+    levels->band_edge = contents.band_edge;
+    list_levels(found, (size_t)vz_operator_copies(job->op), levels);
+    return vz_output_commit(job->op->comm, write_draft(job, found, contents, levels), job->output,
+                            NULL);
+}
+
+vz_status vz_levels_read(vz_h5 *file, vz_levels *levels) {
+    VZ_TRY(vz_h5_check_format(file, VZ_LEVELS_FORMAT, VERSION));
+    const int64_t count = vz_h5_shape_of(file, "/eigenvalues").sizes[0];
+    allocate(levels, VZ_MIN(count, VZ_MAX_LEVELS));
+    const vz_h5_block all = {.count = {levels->count}};
+    vz_h5_read(file, "/eigenvalues", VZ_H5_DOUBLE, 1, all, levels->energies);
+    vz_h5_read(file, "/residuals", VZ_H5_DOUBLE, 1, all, levels->residuals);
+    vz_h5_read(file, "/multiplicities", VZ_H5_INT64, 1, all, levels->multiplicities);
+    uint8_t last_is_complete;
+    vz_h5_get(file, "/multiplicities", "last_is_complete", VZ_H5_UINT8, 0, &last_is_complete);
+    levels->last_is_complete = last_is_complete;
+    levels->band_edge = (double)NAN;
+    if (vz_h5_has(file, "/eigenvalues", "bulk_band_edge"))
+        vz_h5_get(file, "/eigenvalues", "bulk_band_edge", VZ_H5_DOUBLE, 0, &levels->band_edge);
+    return vz_h5_status(file);
+}

@@ -1,0 +1,186 @@
+// The small problem is solved over the real basis of all turns of the block's columns, with index
+// column·parts + turn. One real routine then serves real, complex and spinor vectors. Each
+// eigenvalue appears `parts` times, and one vector is kept of each set of turns.
+#include "eig/ritz.h"
+
+#include "eig/lapack.h"
+
+#include <float.h>
+#include <string.h>
+
+enum { MOST_PASSES = 7 };
+
+#define WELL_CONDITIONED 30.0 // the largest entry of R⁻¹, for unit columns, that one pass may have
+
+typedef struct {
+    size_t parts, count, width; // of the block
+    size_t size;                // of the real basis
+} shape;
+
+// A small matrix of the block in the basis of turns, made symmetric.
+static void to_turns(shape s, const double *raw, double *matrix) {
+    const size_t order = s.parts * s.width;
+    for (size_t row = 0; row < s.size; row++)
+        for (size_t column = 0; column <= row; column++) {
+            const size_t u = row % s.parts, v = column % s.parts;
+            double sum = 0;
+            for (size_t p = 0; p < s.parts; p++) {
+                const size_t a = (p ^ u) * s.width + row / s.parts;
+                const size_t b = (p ^ v) * s.width + column / s.parts;
+                sum += vz_turn_signs[u][p] * vz_turn_signs[v][p] *
+                       (raw[a * order + b] + raw[b * order + a]);
+            }
+            matrix[row * s.size + column] = matrix[column * s.size + row] = sum / 2;
+        }
+}
+
+// The block's rotation whose column j has the coefficients vectors[j·stride], in the basis of
+// turns.
+static void from_turns(shape s, const double *vectors, size_t stride, double *rotation) {
+    const size_t order = s.parts * s.width;
+    memset(rotation, 0, order * order * sizeof *rotation);
+    for (size_t j = 0; j < s.count; j++)
+        for (size_t n = 0; n < s.size; n++)
+            for (size_t p = 0, u = n % s.parts; p < s.parts; p++)
+                rotation[((p ^ u) * s.width + n / s.parts) * order + p * s.width + j] =
+                    vz_turn_signs[u][p] * vectors[j * stride + n];
+}
+
+// Fills the rows of `basis` with orthonormal combinations, by Cholesky's factorisation of the Gram
+// matrix with `shift` added to its scaled diagonal. Returns how much they amplify rounding errors.
+static double orthonormal_basis(size_t size, const double *gram, double shift, double *basis) {
+    VZ_AUTO_FREE double *scales = VZ_NEW(double, size);
+    for (size_t i = 0; i < size; i++) {
+        scales[i] = 1 / sqrt(gram[i * size + i]);
+        if (!isnormal(scales[i]))
+            return (double)INFINITY;
+    }
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < size; j++)
+            basis[i * size + j] =
+                j > i ? 0 : gram[i * size + j] * scales[i] * scales[j] + (i == j ? shift : 0);
+    const int n = (int)size;
+    if (vz_lapack.dpotrf(LAPACK_COL_MAJOR, 'U', n, basis, n) != 0 ||
+        vz_lapack.dtrtri(LAPACK_COL_MAJOR, 'U', 'N', n, basis, n) != 0)
+        return (double)INFINITY;
+    double largest = 0;
+    for (size_t i = 0; i < size * size; i++) {
+        largest = fmax(largest, fabs(basis[i]));
+        basis[i] *= scales[i % size];
+    }
+    return largest;
+}
+
+static double dot(const double *a, const double *b, size_t size) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t n = 0; n < size; n++)
+        sum += a[n] * b[n];
+    return sum;
+}
+
+// The coefficients of turn w of a vector.
+static void turn_coefficients(shape s, size_t w, const double *vector, double *turned) {
+    for (size_t n = 0; n < s.size; n++) {
+        const size_t u = n % s.parts;
+        turned[n ^ w] =
+            vz_turn_signs[w][0] * vz_turn_signs[u][w] * vz_turn_signs[w ^ u][0] * vector[n];
+    }
+}
+
+// Keeps `count` of the eigenvectors, whose turns are orthonormal, by Gram-Schmidt with pivoting.
+// They move to the front in their old order, and so do their values.
+static void drop_turns(shape s, double *vectors, double *values) {
+    VZ_AUTO_FREE bool *kept = VZ_NEW(bool, s.size);
+    VZ_AUTO_FREE double *turned = VZ_NEW(double, s.size);
+    VZ_AUTO_FREE double *removed = VZ_NEW(double, s.size); // of each one's square
+    for (size_t j = 0; j < s.count; j++) {
+        size_t best = s.size;
+        for (size_t i = 0; i < s.size; i++)
+            if (!kept[i] && (best == s.size || removed[i] < removed[best]))
+                best = i;
+        kept[best] = true;
+        double *chosen = vectors + best * s.size;
+        const double length = sqrt(dot(chosen, chosen, s.size));
+        for (size_t n = 0; n < s.size; n++)
+            chosen[n] /= length;
+        for (size_t w = 0; w < s.parts; w++) {
+            turn_coefficients(s, w, chosen, turned);
+            for (size_t i = 0; i < s.size; i++) {
+                const double overlap = kept[i] ? 0 : dot(turned, vectors + i * s.size, s.size);
+                removed[i] += overlap * overlap;
+                for (size_t n = 0; n < s.size && fabs(overlap) > DBL_EPSILON; n++)
+                    vectors[i * s.size + n] -= overlap * turned[n];
+            }
+        }
+    }
+    for (size_t i = 0, j = 0; i < s.size; i++)
+        if (kept[i]) {
+            memmove(vectors + j * s.size, vectors + i * s.size, s.size * sizeof *vectors);
+            values[j++] = values[i];
+        }
+}
+
+static void transpose(size_t size, double *matrix) {
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < i; j++) {
+            const double lower = matrix[i * size + j];
+            matrix[i * size + j] = matrix[j * size + i];
+            matrix[j * size + i] = lower;
+        }
+}
+
+typedef enum { SOLVED, ORTHOGONALISED, SPOILT } outcome;
+
+// From the block's two small matrices, the rotation to Ritz vectors. If the columns are close to
+// dependent it is instead a rotation that makes them less so (shifted Cholesky QR).
+static outcome solve(shape s, const double *raw, double *rotation, double *energies) {
+    const size_t entries = s.size * s.size, order = s.parts * s.width;
+    VZ_AUTO_FREE double *matrix = VZ_NEW(double, 3 * entries + s.size);
+    double *basis = matrix + entries, *work = basis + entries, *values = work + entries;
+    to_turns(s, raw, matrix);
+    if (orthonormal_basis(s.size, matrix, 0, basis) > WELL_CONDITIONED) {
+        if (!isfinite(orthonormal_basis(s.size, matrix, 1e-13 * (double)s.size, basis)))
+            return SPOILT;
+        from_turns(s, basis, s.parts * s.size, rotation);
+        return ORTHOGONALISED;
+    }
+    to_turns(s, raw + order * order, matrix);
+    vz_multiply(false, s.size, s.size, s.size, basis, matrix, 0, work);
+    transpose(s.size, work);
+    vz_multiply(false, s.size, s.size, s.size, basis, work, 0, matrix);
+    if (vz_lapack.dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)s.size, matrix, (int)s.size, values) != 0)
+        return SPOILT;
+    if (s.parts > 1)
+        drop_turns(s, matrix, values);
+    vz_multiply(false, s.count, s.size, s.size, matrix, basis, 0, work);
+    from_turns(s, work, s.size, rotation);
+    memcpy(energies, values, s.count * sizeof *values);
+    return SOLVED;
+}
+
+bool vz_rayleigh_ritz(vz_block *block, vz_pair *pairs) {
+    const vz_comm comm = block->op->comm;
+    const size_t parts = (size_t)block->op->parts, order = vz_block_order(block);
+    const shape s = {parts, block->count, block->width, parts * block->count};
+    VZ_AUTO_FREE double *raw = VZ_NEW(double, 2 * order * order);
+    VZ_AUTO_FREE double *rotation = VZ_NEW(double, order *order + s.count);
+    double *energies = rotation + order * order;
+    outcome result = ORTHOGONALISED;
+    for (int pass = 0; pass < MOST_PASSES && result == ORTHOGONALISED; pass++) {
+        vz_block_project(block, raw);
+        // One rank decides, since different processors may pick different bases of an eigenspace.
+        if (comm.rank == 0)
+            result = solve(s, raw, rotation, energies);
+        vz_comm_broadcast(comm, 0, &result, sizeof result);
+        vz_comm_broadcast(comm, 0, rotation, (order * order + s.count) * sizeof *rotation);
+        if (result != SPOILT)
+            vz_block_rotate(block, rotation);
+    }
+    if (result != SOLVED)
+        return false;
+    for (size_t j = 0; j < s.count; j++)
+        pairs[j].energy = energies[j];
+    vz_block_residuals(block, pairs);
+    return true;
+}

@@ -1,0 +1,49 @@
+// What the two methods share. Both look upwards: levels below an edge are those of −H above it.
+#pragma once
+
+#include "core/machine.h"
+#include "eig/solver.h"
+
+typedef struct {
+    vz_eig_job *job;
+    vz_operator *op;
+    size_t wanted;      // vectors
+    double edge;        // −∞ for the lowest levels
+    double bottom, top; // bounds of the spectrum
+    double goal;        // for the residuals; never looser than the tolerance
+    int64_t steps;      // of recurrences, one after another
+    int64_t products;   // of H and a vector
+    uint32_t streams;   // of random numbers, used so far
+
+    int64_t saved_steps;
+    double saved_time;
+    double first_residual; // of this launch, for progress
+} vz_search;
+
+// The size of H, to which rounding errors are relative.
+static inline double vz_search_norm(const vz_search *search) {
+    return fmax(fabs(search->bottom), fabs(search->top));
+}
+
+// Refuses a job that needs more than the node's memory on some rank.
+static inline vz_status vz_check_memory(vz_comm comm, double bytes) {
+    return vz_comm_agree(comm, vz_machine_check_memory(bytes));
+}
+
+// Reports how far the residual has come.
+void vz_search_progress(vz_search *search, double residual, size_t converged);
+
+// Ends a solve in which only the first `settled` vectors have converged.
+vz_status vz_search_give_up(const vz_search *search, size_t settled, double residual);
+// Ends a solve that has shown that the side holds only `count` vectors.
+vz_status vz_search_too_few(const vz_search *search, size_t count);
+
+// Sorts by energy.
+void vz_found_sort(vz_found *found);
+
+struct vz_eig_checkpoint;
+
+// `resumed` is the open checkpoint, or NULL.
+vz_status vz_solve_by_filter(vz_search *search, struct vz_eig_checkpoint *resumed, vz_found *found);
+vz_status vz_solve_by_lanczos(vz_search *search, struct vz_eig_checkpoint *resumed,
+                              vz_found *found);

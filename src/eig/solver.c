@@ -1,0 +1,134 @@
+#include "eig/checkpoint.h"
+#include "eig/lapack.h"
+#include "eig/tridiagonal.h"
+
+#include <float.h>
+
+enum { BOUNDING_STEPS = 48 };
+
+#define BOUND_PADDING 0.006 // of the spectrum's width
+// Convergence to this share of the spectrum's width is what shows that no level is missing.
+#define LOOSEST_GOAL 1e-8
+
+const char *const vz_eig_method_names[] = {"filter", "lanczos", NULL};
+const char *const vz_eig_side_names[] = {"lowest", "above", "below", NULL};
+const char *const vz_eig_phase_names[] = {"setup", "recurrence", "projection", "files", NULL};
+
+// The extreme Ritz values of a short Lanczos run, pushed outwards.
+static void bound_spectrum(vz_search *search) {
+    vz_operator *op = search->op;
+    VZ_AUTO(vz_recurrence_free)
+    vz_recurrence lanczos = {vz_vector_new(op), vz_vector_new(op), 1, (double)INFINITY};
+    vz_fill_random(op, search->job->seed, search->streams++, 1, 1, lanczos.current);
+    vz_vector_normalise(op, lanczos.current);
+    double alpha[BOUNDING_STEPS], beta[BOUNDING_STEPS], norm = 0;
+    vz_tridiagonal t = {0, alpha, beta};
+    do {
+        vz_recurrence_step(op, &lanczos, false, &alpha[t.size], &beta[t.size]);
+        norm = fmax(norm, fabs(alpha[t.size]) + beta[t.size]);
+    } while (beta[t.size++] > 100 * DBL_EPSILON * norm && t.size < BOUNDING_STEPS);
+    search->products += t.size;
+    double ends[] = {vz_tridiagonal_value(t, 0), vz_tridiagonal_value(t, t.size - 1)};
+    vz_comm_broadcast(op->comm, 0, ends, sizeof ends);
+    const double padding = norm > 0 ? fmax(BOUND_PADDING * (ends[1] - ends[0]), 1e-6 * norm) : 1;
+    search->bottom = ends[0] - padding;
+    search->top = ends[1] + padding;
+}
+
+static vz_status search_side(vz_eig_job *job, vz_found *found) {
+    vz_search search = {job, job->op, vz_eig_wanted(job), .saved_time = vz_clock()};
+    VZ_AUTO(vz_eig_checkpoint_close) vz_eig_checkpoint resumed = {0};
+    if (job->resume)
+        VZ_TRY(vz_eig_checkpoint_open(&search, &resumed));
+    else
+        bound_spectrum(&search);
+    search.goal = fmin(job->tolerance, fmax(LOOSEST_GOAL * (search.top - search.bottom),
+                                            1e-13 * vz_search_norm(&search)));
+    search.edge = (job->side == VZ_BELOW ? -job->edge : job->edge) - search.goal;
+    if (job->side == VZ_LOWEST)
+        search.edge = -(double)INFINITY;
+    if (search.edge > search.top + (search.top - search.bottom) / 10)
+        return vz_search_too_few(&search, 0);
+    vz_timer_lap(job->timer, VZ_EIG_SETUP);
+    const vz_status status = (job->method == VZ_LANCZOS ? vz_solve_by_lanczos : vz_solve_by_filter)(
+        &search, job->resume ? &resumed : NULL, found);
+    found->resolution = search.goal;
+    found->steps = search.steps;
+    found->products = search.products;
+    return status;
+}
+
+vz_status vz_eig_solve(vz_eig_job *job, vz_found *found) {
+    vz_operator *op = job->op;
+    const int64_t dimension = vz_operator_rank(op) * vz_operator_copies(op);
+    VZ_REQUIRE(job->levels <= dimension, "levels: %lld are asked for, but there are only %lld",
+               (long long)job->levels, (long long)dimension);
+    VZ_TRY(vz_comm_agree(op->comm, vz_lapack_load()));
+    op->negated = job->side == VZ_BELOW;
+    const vz_status status = search_side(job, found);
+    for (size_t i = 0; i < found->count && op->negated; i++)
+        found->vectors[i].energy *= -1;
+    op->negated = false;
+    return status;
+}
+
+void vz_search_progress(vz_search *search, double residual, size_t converged) {
+    const vz_eig_job *job = search->job;
+    search->first_residual = fmax(search->first_residual, residual);
+    if (!job->monitor->progress_due())
+        return;
+    const double done =
+        log(search->first_residual / residual) / log(search->first_residual / search->goal);
+    const int64_t levels = (int64_t)converged * vz_operator_copies(search->op);
+    job->monitor->progress(
+        fmin(fmax(done, 0), 0.99), "residual %.1e, %lld of %lld levels, step %lld", residual,
+        (long long)VZ_MIN(levels, job->levels), (long long)job->levels, (long long)search->steps);
+}
+
+vz_status vz_search_give_up(const vz_search *search, size_t settled, double residual) {
+    const vz_eig_job *job = search->job;
+    const char *advice = "the residual has stopped falling";
+    if (search->steps >= job->max_steps)
+        advice = "raise max_steps and give resume=true to go on";
+    else if (residual < 1e-12 * vz_search_norm(search))
+        advice = "rounding errors allow no better, so raise the tolerance";
+    return VZ_FAIL(VZ_FAILED,
+                   "not converged after %lld steps, and nothing is written; levels %lld to %lld "
+                   "are open, with "
+                   "a residual of %.1e where %.1e is needed; %s",
+                   (long long)search->steps,
+                   (long long)settled * vz_operator_copies(search->op) + 1, (long long)job->levels,
+                   residual, search->goal, advice);
+}
+
+vz_status vz_search_too_few(const vz_search *search, size_t count) {
+    const vz_eig_job *job = search->job;
+    return VZ_FAIL(VZ_BAD_INPUT, "levels: %lld are asked for, but only %lld lie %s %.10g",
+                   (long long)job->levels, (long long)count * vz_operator_copies(search->op),
+                   vz_eig_side_names[job->side], job->edge);
+}
+
+static int by_energy(const void *a, const void *b) {
+    const vz_found_vector *x = a, *y = b;
+    return x->energy != y->energy ? (x->energy > y->energy ? 1 : -1)
+                                  : (x->place > y->place) - (x->place < y->place);
+}
+
+void vz_found_sort(vz_found *found) {
+    if (found->count > 0)
+        qsort(found->vectors, found->count, sizeof *found->vectors, by_energy);
+}
+
+void vz_found_get(vz_found *found, size_t index, double *vector) {
+    if (found->block.values)
+        vz_block_get(&found->block, found->vectors[index].place, vector);
+    else
+        vz_scratch_read(&found->scratch, found->vectors[index].place, vector);
+}
+
+void vz_found_free(vz_found *found) {
+    free(found->vectors);
+    vz_block_free(&found->block);
+    vz_scratch_close(&found->scratch);
+    *found = (vz_found){0};
+}

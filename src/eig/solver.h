@@ -1,0 +1,67 @@
+// The levels of an operator next to an energy, or its lowest.
+#pragma once
+
+#include "core/monitor.h"
+#include "core/options.h"
+#include "core/timer.h"
+#include "eig/block.h"
+#include "io/scratch.h"
+
+enum { VZ_MAX_LEVELS = 2000 };
+
+typedef enum { VZ_FILTER, VZ_LANCZOS } vz_eig_method;
+typedef enum { VZ_LOWEST, VZ_ABOVE, VZ_BELOW } vz_eig_side;
+enum { VZ_EIG_SETUP, VZ_EIG_RECURRENCE, VZ_EIG_PROJECTION, VZ_EIG_FILES };
+
+extern const char *const vz_eig_method_names[], *const vz_eig_side_names[];
+extern const char *const vz_eig_phase_names[];
+
+typedef struct {
+    vz_operator *op;
+    int64_t levels;
+    vz_eig_side side;
+    double edge;          // the energy that `side` refers to; a level on it counts
+    bool edge_was_sought; // so a checkpoint's edge replaces it
+    double tolerance;
+    vz_eig_method method;
+    vz_precision precision;
+    uint64_t seed; // a checkpoint's replaces it
+    int64_t max_steps;
+
+    const char *output;     // scratch files go beside it
+    const char *checkpoint; // or NULL
+    vz_interval checkpoint_every;
+    bool resume; // the checkpoint exists, and the solve goes on from it
+
+    const vz_monitor *monitor;
+    vz_timer *timer;
+} vz_eig_job;
+
+typedef struct {
+    double energy;
+    size_t place; // in the block or the scratch file
+} vz_found_vector;
+
+// Converged vectors in order away from the edge. After the wanted ones come any further copies of
+// the last level. A spinor stands for two levels.
+typedef struct {
+    size_t count;
+    vz_found_vector *vectors;
+    bool last_is_complete; // whether all copies of the last level are here
+    double resolution;     // levels this close count as one
+    int64_t steps, products;
+    vz_block block;
+    vz_scratch scratch;
+} vz_found;
+
+// Fails unless every level has converged. Free `found` also then.
+vz_status vz_eig_solve(vz_eig_job *job, vz_found *found);
+
+// How many vectors hold the job's levels.
+static inline size_t vz_eig_wanted(const vz_eig_job *job) {
+    return (size_t)((job->levels - 1) / vz_operator_copies(job->op) + 1);
+}
+
+// Copies out the own sites of a vector. Not collective.
+void vz_found_get(vz_found *found, size_t index, double *vector);
+void vz_found_free(vz_found *found);

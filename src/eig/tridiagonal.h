@@ -1,0 +1,24 @@
+// The tridiagonal matrix of a Lanczos run, and its Ritz values.
+#pragma once
+
+typedef struct {
+    int size;
+    const double *alpha; // the diagonal
+    const double *beta;  // beta[j] couples j and j + 1; the last is the remainder's length
+} vz_tridiagonal;
+
+int vz_tridiagonal_count_below(vz_tridiagonal t, double energy);
+// The Ritz value with this index, from the lowest.
+double vz_tridiagonal_value(vz_tridiagonal t, int index);
+
+// Without reorthogonalisation a converged level comes back as *ghosts*, which share its weight. The
+// Ritz values at one energy are therefore taken together, as the start vector's projection on them.
+typedef struct {
+    double weight;   // the square of that projection; a spurious value has none
+    double residual; // of the unit vector along it
+} vz_ritz_cluster;
+
+// Of the Ritz values within `width` of `energy`. `coefficients` receives that unit vector in the
+// Lanczos basis, unless it is NULL.
+vz_ritz_cluster vz_tridiagonal_cluster(vz_tridiagonal t, double energy, double width,
+                                       double *coefficients);

@@ -1,0 +1,97 @@
+// A Hermitian operator whose rows are divided among the ranks: all that the eigensolver sees.
+//
+// Rows come in *sites* (an atom, or one row of a matrix). An array of `width` vectors is laid out
+// as [site][orbital][part][width], so SIMD lanes run over vectors. A rank's sites are ordered:
+// those that need no other rank, the rest of its own, the ghosts, and one site that stays zero.
+#pragma once
+
+#include "core/simd.h"
+#include "mpi/halo.h"
+
+#define VZ_MAX_SITES INT64_C(2000000000) // ids and message lengths are 32-bit
+
+// The real numbers in one element of a vector. A spinor stands for a pair of states: its operator
+// commutes with time reversal, so Kramers' partner has the same energy.
+enum { VZ_REAL_PARTS = 1, VZ_COMPLEX_PARTS = 2, VZ_SPINOR_PARTS = 4 };
+
+// out ← scale·(H − shift) in + keep·out + feed·source, for the sites begin … end − 1.
+typedef struct {
+    vz_precision precision; // of the arrays: VZ_MIXED is float
+    size_t width;           // the lanes; in double also 1 or a multiple of them
+    const void *in;         // all sites
+    void *out;              // from site `begin` on; must hold finite numbers
+    const void *source;     // like `out`; or NULL; in single precision only
+    double scale, shift, keep;
+    const double *feed; // per lane
+} vz_step;
+
+typedef struct {
+    int lanes;
+    void (*apply)(const void *model, const vz_step *step, size_t begin, size_t end);
+} vz_operator_kernel;
+
+typedef struct {
+    vz_comm comm;
+    int orbitals, parts;
+    int64_t total_sites;
+    size_t interior, sites, ghosts;
+    uint32_t *ids;        // each own site's place in the input
+    uint64_t fingerprint; // of the entries, the same on any number of ranks
+    bool negated;         // products are those of −H
+
+    void *model;
+    void (*free_model)(void *model);
+    const vz_operator_kernel *kernels[2]; // by precision
+
+    vz_halo *halo;
+    uint32_t *sent_sites; // in the halo's order
+    size_t sent_count;
+    vz_buffer outgoing;
+} vz_operator;
+
+void vz_operator_free(vz_operator *op);
+
+// The real numbers of one vector on one site.
+static inline size_t vz_operator_site_size(const vz_operator *op) {
+    return (size_t)op->orbitals * (size_t)op->parts;
+}
+
+// The sites of an array that the operator can be applied to.
+static inline size_t vz_operator_stored_sites(const vz_operator *op) {
+    return op->sites + op->ghosts + 1;
+}
+
+// The states that one vector stands for.
+static inline int vz_operator_copies(const vz_operator *op) {
+    return op->parts == VZ_SPINOR_PARTS ? 2 : 1;
+}
+
+// How many orthogonal vectors there are.
+static inline int64_t vz_operator_rank(const vz_operator *op) {
+    return op->total_sites * op->orbitals;
+}
+
+// Needs the ghosts of `step.in`, so call it from the work of a sweep. Not collective.
+void vz_operator_apply(const vz_operator *op, vz_step step, size_t begin, size_t end);
+
+typedef void vz_site_work(void *context, size_t begin, size_t end);
+
+// Calls `work` from the threads for chunks that cover the own sites. Meanwhile it fetches the
+// ghosts of `array`, if that is not NULL, before any chunk that needs them. A thread always gets
+// the same chunks, so sums per thread are repeatable.
+void vz_operator_sweep(vz_operator *op, void *array, size_t site_bytes, vz_site_work *work,
+                       void *context);
+// The most sites in such a chunk.
+size_t vz_operator_chunk(const vz_operator *op, size_t site_bytes);
+
+// Sends `size` bytes per own site to the rank whose even slice of the input holds that site.
+// Returns this rank's slice in input order; the caller frees it.
+void *vz_operator_to_slices(const vz_operator *op, const void *items, size_t size);
+// The reverse: fills `items` from the ranks' slices.
+void vz_operator_from_slices(const vz_operator *op, const void *slice, size_t size, void *items);
+
+// Adds up the ranks' hashes, in which each item counts once and the order does not matter.
+uint64_t vz_hash_total(vz_comm comm, uint64_t hash);
+
+// Zeroed memory for long arrays. Release it with free().
+void *vz_long_array(size_t count, size_t size);

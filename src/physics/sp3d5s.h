@@ -1,0 +1,42 @@
+// The symmetry of the sp3d5s* model on the diamond lattice, as constant tables.
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    VZ_S,
+    VZ_PX,
+    VZ_PY,
+    VZ_PZ,
+    VZ_DXY,
+    VZ_DYZ,
+    VZ_DZX,
+    VZ_DX2Y2,
+    VZ_DZ2,
+    VZ_S_STAR,
+    VZ_ORBITALS
+};
+enum { VZ_BONDS = 4 };
+
+// The directions of the first sublattice's bonds, after a column of ones; the second's are
+// opposite. The rows and columns are those of a Walsh-Hadamard transform.
+static const int vz_bond_signs[VZ_BONDS][4] = {
+    {1, 1, 1, 1}, {1, 1, -1, -1}, {1, -1, 1, -1}, {1, -1, -1, 1}};
+
+// The column of vz_bond_signs by which an orbital changes sign from bond to bond. The product of
+// two columns is the column at their exclusive or.
+static const int vz_orbital_class[VZ_ORBITALS] = {0, 1, 2, 3, 3, 1, 2, 0, 0, 0};
+
+// Whether the hopping between two orbitals along (1,1,1) can differ from zero: 86 of 100 pairs.
+static inline bool vz_orbitals_couple(int a, int b) {
+    const int low = a < b ? a : b, high = a < b ? b : a;
+    if (high == VZ_S_STAR)
+        return low != VZ_DX2Y2 && low != VZ_DZ2;
+    if (high == VZ_DZ2)
+        return low != VZ_S && low != VZ_DX2Y2;
+    return high != VZ_DX2Y2 || (low != VZ_S && low != VZ_PZ && low != VZ_DXY);
+}
+
+// A spinor has four real parts: Re ↑, Im ↑, Re ↓, Im ↓. Part p of −iσ_c ψ is
+// vz_spin_signs[c][p] times part p ^ (3 − c) of ψ.
+static const int vz_spin_signs[3][4] = {{1, -1, 1, -1}, {-1, -1, 1, 1}, {1, -1, -1, 1}};

@@ -1,0 +1,105 @@
+#include "structure/donors.h"
+
+#include "core/elements.h"
+#include "core/number.h"
+#include "core/random.h"
+#include "core/vector.h"
+
+#include <string.h>
+
+#define FURTHEST_SITE 3.0 // Å; every point within the crystal has a site nearer than this
+
+static void set_element(vz_atom *atom, const char *symbol) {
+    atom->element = (uint8_t)vz_element_find(symbol);
+    atom->mass = vz_element_mass(atom->element);
+}
+
+// Of equally near sites the first is taken, whatever rounding and the ranks do.
+static vz_status place_near(vz_comm comm, const double point[3], vz_structure *structure) {
+    int64_t nearest = INT64_MAX, id = INT64_MAX; // the distance in units of 10⁻⁶ Å
+    for (size_t i = 0; i < structure->count; i++) {
+        double offset[3] = {point[0], point[1], point[2]};
+        vz_add_scaled(offset, -1, structure->atoms[i].position);
+        const int64_t distance = llrint(1e6 * fmin(vz_norm(offset), 2 * FURTHEST_SITE));
+        if (distance < nearest) {
+            nearest = distance;
+            id = structure->atoms[i].id;
+        }
+    }
+    const int64_t least = vz_comm_reduce_integer(comm, VZ_LEAST, nearest);
+    VZ_REQUIRE((double)least <= 1e6 * FURTHEST_SITE, "[%g, %g, %g] Å is outside the dot", point[0],
+               point[1], point[2]);
+    const bool is_mine =
+        id == vz_comm_reduce_integer(comm, VZ_LEAST, nearest == least ? id : INT64_MAX);
+    vz_atom *atom = is_mine ? &structure->atoms[id - structure->first] : NULL;
+    VZ_REQUIRE(!vz_comm_any(comm, atom && atom->element == vz_element_find("P")),
+               "[%g, %g, %g] Å is nearest to the site of an earlier donor", point[0], point[1],
+               point[2]);
+    if (atom)
+        set_element(atom, "P");
+    return VZ_OK;
+}
+
+static vz_status place_at_centroid(vz_comm comm, vz_structure *structure) {
+    vz_sum sums[3] = {{0}};
+    for (size_t i = 0; i < structure->count; i++)
+        for (int k = 0; k < 3; k++)
+            vz_sum_add(&sums[k], structure->atoms[i].position[k]);
+    vz_comm_reduce_sums(comm, sums, 3);
+    double centroid[3];
+    for (int k = 0; k < 3; k++)
+        centroid[k] = vz_sum_value(&sums[k]) / (double)structure->total;
+    return place_near(comm, centroid, structure);
+}
+
+static vz_status place_at(vz_comm comm, const vz_node *position, vz_structure *structure) {
+    double point[3];
+    for (int k = 0; k < 3; k++)
+        VZ_REQUIRE(position->kind == VZ_NODE_LIST && position->count == 3 &&
+                       position->children[k].kind == VZ_NODE_SCALAR &&
+                       vz_parse_real(position->children[k].text, &point[k]),
+                   "expected positions of three numbers each, such as [[10,10,10],[30,10,10]]");
+    return place_near(comm, point, structure);
+}
+
+static vz_status place(vz_comm comm, const vz_node *donors, uint64_t seed, vz_structure *structure,
+                       bool *is_random) {
+    if (donors->kind == VZ_NODE_LIST) {
+        if (donors->count > 0 && donors->children[0].kind == VZ_NODE_SCALAR)
+            return place_at(comm, donors, structure);
+        for (size_t d = 0; d < donors->count; d++)
+            VZ_TRY(place_at(comm, &donors->children[d], structure));
+        return VZ_OK;
+    }
+    const char *text = donors->text ? donors->text : "";
+    if (strcmp(text, "centre") == 0 || strcmp(text, "center") == 0)
+        return place_at_centroid(comm, structure);
+    int64_t count = 0;
+    VZ_REQUIRE(strcmp(text, "none") == 0 || (vz_parse_integer(text, &count) && count >= 0),
+               "expected centre, none, a number of random sites, or a list of positions");
+    VZ_REQUIRE(count <= structure->total, "the dot has only %lld sites",
+               (long long)structure->total);
+    *is_random = count > 0;
+    for (int64_t d = 0; d < count; d++) {
+        const int64_t i =
+            vz_random_permute((vz_random){seed, VZ_RANDOM_DONORS}, d, structure->total) -
+            structure->first;
+        if (i >= 0 && i < (int64_t)structure->count)
+            set_element(&structure->atoms[i], "P");
+    }
+    return VZ_OK;
+}
+
+vz_status vz_donors_place(vz_comm comm, const vz_node *donors, uint64_t seed,
+                          vz_structure *structure, bool *is_random) {
+    vz_atom silicon;
+    set_element(&silicon, "Si");
+    for (size_t i = 0; i < structure->count; i++) {
+        structure->atoms[i].element = silicon.element;
+        structure->atoms[i].mass = silicon.mass;
+    }
+    *is_random = false;
+    if (!donors)
+        return place_at_centroid(comm, structure);
+    return vz_node_context(place(comm, donors, seed, structure, is_random), donors);
+}
