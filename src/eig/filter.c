@@ -211,7 +211,17 @@ vz_status vz_solve_by_filter(vz_search *search, vz_eig_checkpoint *resumed, vz_f
         VZ_TRY(resize(&s, vz_plan_first_size(search)));
         randomise(&s, 0);
     }
+    if (!resumed && search->job->likely_range > 0) {
+        s.plan = vz_plan_opening(search, s.block->count, &s.history);
+        for (size_t j = 0; j < s.block->count; j++)
+            s.pairs[j] = (vz_pair){search->edge, s.plan.worst};
+        filter(&s);
+    }
     for (;;) {
+        if (s.stopping || vz_eig_checkpoint_due(search))
+            VZ_TRY(save(&s));
+        if (s.stopping)
+            return vz_eig_stopped(search);
         VZ_TRY(project(&s));
         free(s.plan.columns);
         s.plan = vz_plan_round(search, s.pairs, s.block->count, &s.history);
@@ -230,9 +240,5 @@ vz_status vz_solve_by_filter(vz_search *search, vz_eig_checkpoint *resumed, vz_f
         case VZ_PLAN_FILTER:
             filter(&s);
         }
-        if (s.stopping || vz_eig_checkpoint_due(search))
-            VZ_TRY(save(&s));
-        if (s.stopping)
-            return vz_eig_stopped(search);
     }
 }

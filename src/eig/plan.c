@@ -16,6 +16,10 @@ enum { FIRST_DEGREE = 48, MOST_DEGREE = 20000, MOST_STALLS = 40, STALLS_IN_SINGL
 // Gains are natural logarithms.
 #define SEEKING_GAIN 3.5   // of a round while the window still moves
 #define MOST_GAIN 8.0      // that single precision can deliver in a round
+#define SPARE_GAIN 1.0 // added to what convergence seems to need
+#define LOST_GAIN 1.2 // by which a filter falls short of its rate times its degree
+#define OPENING_GAIN 5.0 // beyond what lifts a level out of the noise of a random block
+#define MOST_OPENING_GAIN 24.0 // anywhere in the first window
 #define SURE_GAIN 7.0      // beyond ln √dimension, after which a missed level would have shown
 #define SINGLE_MARGIN 4e-6 // of ‖H‖: the narrowest margin that single precision resolves
 
@@ -123,7 +127,7 @@ static size_t cheapest_active(const survey *s, const vz_plan *plan, size_t neede
     while (--strips > 0 && strips * lanes >= needed) {
         const double narrower = fmax(s->order[plan->columns[strips * lanes]].key, floor);
         const double cost = (double)strips / vz_window_rate(window_of(s, narrower), s->reach);
-        if (cost < least_cost) {
+        if (cost < 0.8 * least_cost) {
             least_cost = cost;
             best = strips * lanes;
             *margin = narrower;
@@ -133,15 +137,31 @@ static size_t cheapest_active(const survey *s, const vz_plan *plan, size_t neede
 }
 
 // A column takes up rounding errors from the most amplified levels, so their gain is limited too.
-static int choose_degree(const survey *s, const vz_plan *plan, double gain, double most) {
+static int limit_degree(const survey *s, const vz_plan *plan, double degree) {
     const vz_search *search = s->search;
-    double degree = fmin((gain + M_LN2) / vz_window_rate(plan->window, s->reach), most);
     for (size_t n = 0; n < s->count && s->order[n].key < 0; n++) {
         const double residual = s->pairs[s->order[n].column].residual;
         const double limit = fmin(24, 8 + log((search->top - search->bottom) / residual));
         degree = fmin(degree, limit / vz_window_rate(plan->window, s->reach + s->order[n].key));
     }
     return (int)ceil(fmax(fmin(degree, (double)(search->job->max_steps - search->steps)), 1));
+}
+
+// The degree after which so many of the needed pairs have converged that the rest fit in one strip
+// fewer, or ∞.
+static double degree_to_shed(const survey *s, const vz_plan *plan, size_t needed) {
+    const size_t lanes = (size_t)s->search->op->kernels[s->search->job->precision]->lanes;
+    if (needed <= lanes)
+        return (double)INFINITY;
+    VZ_AUTO_FREE ranked *degrees = VZ_NEW(ranked, needed);
+    for (size_t n = 0; n < needed; n++) {
+        const vz_pair pair = s->pairs[s->order[plan->columns[n]].column];
+        const double gain = log(pair.residual / s->search->goal) + 2 * SPARE_GAIN + LOST_GAIN + M_LN2;
+        const double rate = vz_window_rate(plan->window, pair.energy);
+        degrees[n] = (ranked){rate > 0 && gain < 2 * MOST_GAIN ? gain / rate : (double)INFINITY, n};
+    }
+    qsort(degrees, needed, sizeof *degrees, by_key);
+    return degrees[(needed - 1) % lanes].key;
 }
 
 static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *history) {
@@ -204,14 +224,17 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
         history->floor *= 4;
     }
 
-    const double floor = fmax(fmax(history->floor, 0.15 * moved), 1e-12 * norm);
+    const double floor = fmax(fmax(history->floor, kept ? 0 : 0.15 * moved), 1e-12 * norm);
     double margin = fmax(spread, floor);
     plan.active =
         kept && plan.open ? cheapest_active(&s, &plan, needed, floor, &margin) : plan.open;
     plan.window = window_of(&s, margin);
-    const double left = fmax(log(plan.worst / search->goal) + 1, 2);
+    const double left = fmax(log(plan.worst / search->goal) + SPARE_GAIN, 2);
     const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
-    plan.degree = choose_degree(&s, &plan, gain, history->most_degree);
+    const double rate = vz_window_rate(plan.window, s.reach), degree = (gain + LOST_GAIN) / rate;
+    const double shedding = kept ? degree_to_shed(&s, &plan, needed) : (double)INFINITY;
+    const double wish = shedding < 1.4 * degree ? fmax(shedding, 2 / rate) : degree;
+    plan.degree = limit_degree(&s, &plan, fmin(wish, history->most_degree));
     const bool is_fine = margin < SINGLE_MARGIN * norm || history->stalls >= STALLS_IN_SINGLE;
     plan.precision = is_fine ? VZ_DOUBLE : search->job->precision;
     for (size_t n = 0; n < plan.open; n++)
@@ -222,6 +245,7 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
                 "got %.1f kept %d -> deg %d prod %ld\n",
                 plan.action, count, plan.active, s.reach, spread, margin, plan.worst, history->gain,
                 log(history->worst / plan.worst), kept, plan.degree, search->products); // TRACE
+ if (getenv("TRACE") && atoi(getenv("TRACE"))>1) {for (size_t j=0;j<count;j++) fprintf(stderr,"%s%.4f/%.0e ",j?"":"act   ",pairs[j].energy,pairs[j].residual); fprintf(stderr,"\n");} // ENDTRACE
     history->reach = s.reach;
     history->margin = margin;
     history->worst = plan.worst;
@@ -229,7 +253,24 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     return plan;
 }
 
+vz_plan vz_plan_opening(const vz_search *search, size_t count, vz_history *history) {
+    const vz_eig_job *job = search->job;
+    const double high = search->edge + job->likely_range;
+    vz_plan plan = {VZ_PLAN_FILTER, search->top - search->bottom, .columns = VZ_NEW(size_t, count), .open = count, .active = count,
+                    .window = {search->bottom, search->edge, high, search->top}, .precision = job->precision};
+    for (size_t j = 0; j < count; j++)
+        plan.columns[j] = j;
+    const double gain = OPENING_GAIN + log((double)vz_operator_rank(search->op) / (double)count) / 2;
+    const double degree = gain / vz_window_rate(plan.window, high - job->likely_depth);
+    const double safe = MOST_OPENING_GAIN / vz_window_rate(plan.window, (search->edge + high) / 2);
+    plan.degree = (int)ceil(fmin(fmin(degree, safe), (double)job->max_steps));
+    *history = (vz_history){.reach = high, .floor = job->likely_depth / 16, .best = (double)INFINITY, .most_degree = 3 * plan.degree};
+    return plan;
+}
+
 void vz_plan_record(const vz_search *search, const vz_polynomial *p, vz_history *history) {
+    if (history->margin == 0) // the opening promises nothing
+        return;
     double gain = log(fabs(vz_polynomial_value(p, history->reach)));
     if (isfinite(p->window.low))
         gain = fmin(gain, log(fabs(vz_polynomial_value(p, search->edge))));

@@ -5,7 +5,8 @@
 
 // The model's constants with the step's scale and shift folded in.
 typedef struct {
-    real hopping[2][VZ_ORBITALS][VZ_ORBITALS], energies[VZ_ORBITALS], keep, feed;
+    vz_hopping hopping[2];
+    real energies[VZ_SHELLS], keep, feed;
     scalar dangling, spin_orbit;
 } constants;
 
@@ -32,33 +33,49 @@ VZ_INLINE void add_own_terms(real sums[VZ_ORBITALS], const constants *c, vz_kern
     }
 }
 
+VZ_INLINE vz_transform transform(const scalar *const bonded[VZ_BONDS], vz_kernel_shape s,
+                                 int orbital) {
+    const size_t n = (size_t)(orbital * s.parts) * s.width;
+    return vz_walsh(vz_load_lanes(bonded[0] + n, s.lone), vz_load_lanes(bonded[1] + n, s.lone),
+                    vz_load_lanes(bonded[2] + n, s.lone), vz_load_lanes(bonded[3] + n, s.lone));
+}
+
+// The triples come first, while registers are still free.
+VZ_INLINE void add_hopping(real sums[VZ_ORBITALS], const vz_hopping hopping, vz_kernel_shape s,
+                           const scalar *const bonded[VZ_BONDS]) {
+    VZ_UNROLL
+    for (int is_d = 0; is_d < 2; is_d++)
+        vz_hop_from_triple(sums, hopping, is_d, transform(bonded, s, vz_triple_member(is_d, 0)),
+                           transform(bonded, s, vz_triple_member(is_d, 1)),
+                           transform(bonded, s, vz_triple_member(is_d, 2)));
+    vz_hop_from_s(sums, hopping, VZ_S, transform(bonded, s, VZ_S));
+    vz_hop_from_eg(sums, hopping, VZ_DX2Y2, transform(bonded, s, VZ_DX2Y2));
+    vz_hop_from_eg(sums, hopping, VZ_DZ2, transform(bonded, s, VZ_DZ2));
+    vz_hop_from_s(sums, hopping, VZ_S_STAR, transform(bonded, s, VZ_S_STAR));
+}
+
 // One part of the vectors in the lanes from `column` on.
 VZ_INLINE void apply_atom(const vz_dot_model *dot, const vz_step *step, const constants *c,
                           vz_kernel_shape s, size_t atom, size_t place, int part, size_t column) {
     const size_t row = (size_t)s.parts * s.width, site = VZ_ORBITALS * row;
     const size_t offset = (size_t)part * s.width + column;
     const scalar *in = step->in, *source = step->source, *own = in + atom * site;
-    scalar *out = (scalar *)step->out + place * site + offset;
+    const unsigned kind = dot->kinds[atom];
+    const scalar *bonded[VZ_BONDS];
+    VZ_UNROLL
+    for (size_t bond = 0; bond < VZ_BONDS; bond++)
+        bonded[bond] = in + dot->neighbours[VZ_BONDS * atom + bond] * site + offset;
+    real sums[VZ_ORBITALS] = {{0}};
+    add_hopping(sums, c->hopping[kind >> VZ_BONDS], s, bonded);
+    add_own_terms(sums, c, s, kind, own + column, part);
     const real potential = vz_splat((scalar)(step->scale * dot->potentials[atom]));
-    real sums[VZ_ORBITALS];
+    scalar *out = (scalar *)step->out + place * site + offset;
     VZ_UNROLL
     for (size_t a = 0; a < VZ_ORBITALS; a++) {
-        sums[a] = c->keep * vz_load_lanes(out + a * row, s.lone);
-        sums[a] += (c->energies[a] + potential) * vz_load_lanes(own + offset + a * row, s.lone);
+        sums[a] += (c->energies[vz_orbital_shell[a]] + potential) * vz_load_lanes(own + offset + a * row, s.lone);
+        sums[a] += c->keep * vz_load_lanes(out + a * row, s.lone);
         if (s.fed)
             sums[a] += c->feed * vz_load(source + place * site + offset + a * row);
-    }
-    const unsigned kind = dot->kinds[atom];
-    add_own_terms(sums, c, s, kind, own + column, part);
-    const uint32_t *bonded = dot->neighbours + VZ_BONDS * atom;
-    VZ_UNROLL
-    for (int b = 0; b < VZ_ORBITALS; b++) {
-        real neighbours[VZ_BONDS];
-        VZ_UNROLL
-        for (int bond = 0; bond < VZ_BONDS; bond++)
-            neighbours[bond] =
-                vz_load_lanes(in + bonded[bond] * site + offset + (size_t)b * row, s.lone);
-        vz_add_hopping(sums, b, c->hopping[kind >> VZ_BONDS][b], neighbours);
     }
     VZ_UNROLL
     for (size_t a = 0; a < VZ_ORBITALS; a++)
@@ -83,11 +100,10 @@ static void apply(const void *model, const vz_step *step, size_t begin, size_t e
     c.dangling = (scalar)(scale * VZ_DANGLING_BOND_SHIFT);
     c.spin_orbit = (scalar)(scale * VZ_SILICON_SPIN_ORBIT);
     for (int b = 0; b < VZ_ORBITALS; b++) {
-        c.energies[b] = vz_splat((scalar)(scale * (dot->silicon.energies[b] - step->shift)));
+        c.energies[vz_orbital_shell[b]] = vz_splat((scalar)(scale * (dot->silicon.energies[b] - step->shift)));
         for (int side = 0; side < 2; side++)
             for (int a = 0; a < VZ_ORBITALS; a++)
-                c.hopping[side][b][a] =
-                    vz_splat((scalar)(scale * dot->silicon.hopping[side][b][a]));
+                c.hopping[side][b][a] = (scalar)(scale * dot->silicon.hopping[side][b][a]);
     }
     if (dot->parts == VZ_SPINOR_PARTS)
         vz_specialise(apply_shape, model, step, &c, VZ_SPINOR_PARTS, begin, end);

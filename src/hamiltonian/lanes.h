@@ -4,8 +4,9 @@
 #include "hamiltonian/operator.h"
 #include "physics/real.h"
 
+// Volatile, since compilers otherwise load a value again for each use, and loads are the bottleneck.
 VZ_INLINE real vz_load_lanes(const scalar *values, bool lone) {
-    return lone ? (real){*values} : vz_load(values);
+    return lone ? (real){*values} : *(const volatile real *)values;
 }
 
 VZ_INLINE void vz_store_lanes(scalar *values, real x, bool lone) {
