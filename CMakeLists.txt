@@ -74,6 +74,10 @@ endfunction()
 add_library(vz_kernel_settings INTERFACE)
 target_compile_options(vz_kernel_settings INTERFACE
   -ffp-contract=fast $<$<C_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU) # this kernel is written in the order that spills least
+  set_source_files_properties(src/hamiltonian/dot_simd.c PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-ter;-fno-schedule-insns2")
+endif()
 vz_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   vz_add_kernels(avx2 -march=x86-64-v3)

@@ -13,6 +13,7 @@ enum { PROBED_VECTORS = 6, MOST_PROBES = 12 };
 // Levels per atom and spin within a depth E of the band's edge, divided by (E/eV)^(3/2).
 #define CONDUCTION_DENSITY 0.05
 #define VALENCE_DENSITY 0.025
+#define SHALLOWEST_GUESS 0.15 // eV; well beyond a donor's binding energy
 #define DEEPEST_GUESS 2.0 // eV
 
 static vz_status overlapping(void) {
@@ -50,7 +51,7 @@ static vz_status seek_gap(const vz_eig_job *job, vz_band_edges *gap) {
     probe.side = VZ_ABOVE;
     probe.tolerance = 1e-6;
     probe.checkpoint = NULL;
-    probe.likely_range = 0;
+    probe.clearance = probe.likely_range = 0;
     bool other_side_is_right = false;
     for (int n = 0; n < MOST_PROBES; n++) {
         VZ_AUTO(vz_found_free) vz_found found = {0};
@@ -85,7 +86,7 @@ static void guess_range(vz_eig_job *job) {
     const bool is_up = job->side == VZ_ABOVE;
     const double levels = 10.0 * (double)vz_eig_wanted(job) + 30;
     const double density = is_up ? CONDUCTION_DENSITY : VALENCE_DENSITY;
-    const double depth = pow(levels / (density * (double)op->total_sites), 2.0 / 3);
+    const double depth = fmax(pow(levels / (density * (double)op->total_sites), 2.0 / 3), SHALLOWEST_GUESS);
     const vz_band_edges bulk = vz_silicon_edges(op->parts == VZ_SPINOR_PARTS);
     const double bottom = dot->mean_potential + (is_up ? bulk.conduction : bulk.valence);
     const double distance = is_up ? bottom - job->edge : job->edge - bottom;
@@ -98,6 +99,7 @@ static vz_status solve_from(vz_eig_job *job, vz_band_edges gap, vz_found *found,
                             size_t *strangers) {
     const double share = job->side == VZ_ABOVE ? 0.1 : 0.9;
     job->edge = gap.valence + share * (gap.conduction - gap.valence);
+    job->clearance = 0.9 * (gap.conduction - gap.valence);
     guess_range(job);
     VZ_TRY(vz_eig_solve(job, found));
     return count_strangers(job, found, 1, strangers);

@@ -68,6 +68,22 @@ static vz_status grow(solver *s) {
     return VZ_OK;
 }
 
+static bool is_found(const solver *s, size_t column) {
+    const vz_pair pair = s->pairs[column];
+    return pair.energy > s->search->edge && pair.residual <= 0.9 * s->search->goal &&
+           pair.energy <= s->history.reach + s->search->goal;
+}
+
+static void refresh_spares(solver *s) {
+    const vz_block *block = s->block;
+    for (size_t j = 0, kept = 0; j < block->count; j++)
+        if (kept < s->search->wanted && is_found(s, j))
+            kept++;
+        else
+            vz_fill_random(block->op, s->search->job->seed, s->search->streams++, 1, block->width,
+                           block->values + j);
+}
+
 static bool after_step(void *context) {
     solver *s = context;
     vz_search *search = s->search;
@@ -175,12 +191,9 @@ static vz_status restore(solver *s, vz_eig_checkpoint *checkpoint) {
 static void hand_over(const solver *s, vz_found *found) {
     release_strips(s->block);
     found->vectors = VZ_NEW(vz_found_vector, s->block->count);
-    for (size_t j = 0; j < s->block->count; j++) {
-        const vz_pair pair = s->pairs[j];
-        if (pair.energy > s->search->edge && pair.residual <= 0.9 * s->search->goal &&
-            pair.energy <= s->history.reach + s->search->goal)
-            found->vectors[found->count++] = (vz_found_vector){pair.energy, j};
-    }
+    for (size_t j = 0; j < s->block->count; j++)
+        if (is_found(s, j))
+            found->vectors[found->count++] = (vz_found_vector){s->pairs[j].energy, j};
     vz_found_sort(found);
     found->last_is_complete =
         s->plan.reaches_past || (int64_t)s->block->count == vz_operator_rank(s->search->op);
@@ -236,6 +249,9 @@ vz_status vz_solve_by_filter(vz_search *search, vz_eig_checkpoint *resumed, vz_f
             return give_up(&s);
         case VZ_PLAN_GROW:
             VZ_TRY(grow(&s));
+            break;
+        case VZ_PLAN_CHECK:
+            refresh_spares(&s);
             break;
         case VZ_PLAN_FILTER:
             filter(&s);

@@ -7,6 +7,10 @@
 // The filter's window is that range with a *margin* on both sides, out to the block's last pair. A
 // floor keeps the margin open while the block lies within one cluster of levels. The floor sinks
 // when a filter gains less than it should; if the reach has settled even so, the block grows.
+//
+// While the reach comes down, the filters favour the middle of ranges that are too long, and may
+// bury a level next to the edge for good. So an interior solve ends with a *check*: its spare
+// columns start afresh under the final window, where such a level outgrows all that is outside.
 #include "eig/plan.h"
 
 #include <stdio.h>
@@ -54,7 +58,7 @@ typedef struct {
     const vz_search *search;
     const vz_pair *pairs;
     size_t count;
-    bool is_interior;
+    bool is_interior, is_checking;
     bool is_filled; // whether enough pairs lie on the wanted side
     double reach, slack;
     ranked *order; // by how far a pair lies outside the range
@@ -89,10 +93,38 @@ static survey take_survey(const vz_search *search, const vz_pair *pairs, size_t 
     return s;
 }
 
+// A filter grows faster on the side nearer to an end of the spectrum. That side's margin is cut
+// until both ends of the range gain alike, or in a check until the edge gains a little more.
 static vz_window window_of(const survey *s, double margin) {
     const vz_search *search = s->search;
-    return (vz_window){search->bottom, s->is_interior ? search->edge - margin : -(double)INFINITY,
-                       s->reach + margin, search->top};
+    vz_window window = {search->bottom, -(double)INFINITY, s->reach + margin, search->top};
+    if (!s->is_interior)
+        return window;
+    const double length = s->reach - search->edge;
+    const double bias = s->is_checking ? 1 + 0.2 * length / (length + margin) : 1;
+    double tilt = 0;
+    for (int halving = 1; halving <= 16; halving++) {
+        window.low = search->edge - margin * fmin(1 + tilt, 1);
+        window.high = s->reach + margin * fmin(1 - tilt, 1);
+        const bool edge_lags =
+            vz_window_rate(window, search->edge) < bias * vz_window_rate(window, s->reach);
+        tilt += ldexp(edge_lags ? 0.95 : -0.95, -halving);
+    }
+    return window;
+}
+
+// By what factor the best spare pair is from being so clean that a level in the range, which grows
+// faster, would have shown.
+static double doubt_of_check(const survey *s) {
+    double doubt = (double)INFINITY;
+    for (size_t n = s->search->wanted; n < s->count; n++) {
+        const vz_pair pair = s->pairs[s->order[n].column];
+        double clean = fmax(0.01 * s->order[n].key, s->search->goal);
+        if (pair.energy >= s->reach - s->slack)
+            clean = fmax(clean, 5e-4 * (s->reach - s->search->edge));
+        doubt = fmin(doubt, pair.residual / clean);
+    }
+    return doubt;
 }
 
 // Lists the unconverged columns. Returns how many of them lead the list because they must converge:
@@ -102,8 +134,9 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
     for (size_t n = 0; n < s->count; n++) {
         const vz_pair pair = s->pairs[s->order[n].column];
         const bool in_range = s->order[n].key <= s->slack;
-        const bool may_hide = s->order[n].key < margin / 4 && pair.energy > s->search->edge &&
-                              pair.energy <= s->reach + s->slack;
+        const bool may_hide = s->order[n].key < margin / 4 &&
+                              pair.energy + pair.residual > s->search->edge &&
+                              (pair.energy - s->reach - s->slack) * margin <= pair.residual * pair.residual;
         plan->reaches_past |= pair.energy - pair.residual > s->reach + s->slack ||
                               pair.energy + pair.residual < s->search->edge;
         if (pair.residual > s->search->goal / 2)
@@ -115,7 +148,10 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
             needed = plan->open;
         }
     }
-    return needed;
+    if (!s->is_checking)
+        return needed;
+    plan->worst = fmax(plan->worst, 0.9 * s->search->goal * doubt_of_check(s));
+    return plan->open;
 }
 
 // Leaving the outer strips alone narrows the margin but saves their products.
@@ -168,8 +204,10 @@ static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *
     const vz_search *search = s->search;
     const double rank = (double)vz_operator_rank(search->op), sure = SURE_GAIN + log(rank) / 2;
     const bool is_whole = (double)s->count == rank, converged = plan->worst <= 0.9 * search->goal;
+    const bool needs_check = s->is_interior && !s->is_checking && !is_whole &&
+                             s->reach - search->edge > 2 * search->job->clearance;
     if (s->is_filled && converged && (is_whole || plan->open == 0 || history->total_gain >= sure))
-        return VZ_PLAN_DONE;
+        return needs_check ? VZ_PLAN_CHECK : VZ_PLAN_DONE;
     if (!s->is_filled &&
         (is_whole || (converged && (plan->open == 0 || history->barren_gain >= 2 * sure))))
         return VZ_PLAN_TOO_FEW;
@@ -195,48 +233,73 @@ static bool review(const survey *s, double worst, double moved, vz_history *hist
     const double achieved = log(history->worst / worst);
     const bool kept = s->is_filled && (achieved >= history->gain / 2 || worst <= search->goal);
     if (!kept)
-        history->floor /= 4;
+        history->floor = fmin(history->floor, history->margin / 4);
+    else if (history->worst < history->margin / 100 && history->floor < history->margin / 4)
+        history->floor = history->margin / 4;
     else if (achieved >= 0.95 * history->gain)
         history->floor = fmin(2 * history->floor, (search->top - search->bottom) / 8);
     history->stalls++;
-    if (worst < history->best / 2 || moved > history->margin / 2) {
-        history->best = worst;
+    if ((worst > 0 && worst < history->best / 2) || moved > history->margin / 2) {
+        history->best = worst > 0 ? worst : (double)INFINITY;
         history->stalls = 0;
     }
+    if (!kept && history->stalls >= 3 && moved < history->margin / 30)
+        history->ceiling = history->margin / 2;
     return kept;
+}
+
+// Chooses the active columns, the window, the degree and the precision. Returns the margin.
+static double design_filter(const survey *s, const vz_history *history, bool kept, size_t needed,
+                            double floor, vz_plan *plan) {
+    const vz_search *search = s->search;
+    const double widest = s->is_interior ? (search->top - search->bottom) / 16 : (double)INFINITY;
+    const double spread = fmin(s->order[s->count - 1].key, widest);
+    double margin = fmax(history->ceiling > 0 ? fmin(spread, history->ceiling) : spread, floor);
+    plan->active = kept && plan->open ? cheapest_active(s, plan, needed, floor, &margin) : plan->open;
+    plan->window = window_of(s, margin);
+    const double left = fmax(log(plan->worst / search->goal) + SPARE_GAIN, 2);
+    const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
+    const double rate = vz_window_rate(plan->window, s->reach), degree = (gain + LOST_GAIN) / rate;
+    const double shedding = kept ? degree_to_shed(s, plan, needed) : (double)INFINITY;
+    const double wish = shedding < 1.4 * degree ? fmax(shedding, 2 / rate) : degree;
+    plan->degree = limit_degree(s, plan, fmin(wish, history->most_degree));
+    const bool is_fine =
+        margin < SINGLE_MARGIN * vz_search_norm(search) || history->stalls >= STALLS_IN_SINGLE;
+    plan->precision = is_fine ? VZ_DOUBLE : search->job->precision;
+    return margin;
 }
 
 vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t count,
                       vz_history *history) {
     VZ_AUTO(free_survey) survey s = take_survey(search, pairs, count);
+    s.is_checking = history->is_checking > 0 && fabs(s.reach - history->checked_reach) <= s.slack;
+    history->is_checking = s.is_checking;
     vz_plan plan = {.columns = VZ_NEW(size_t, count)};
     const size_t needed = list_open(&s, history->margin, &plan);
     const bool was_filtered = history->gain > 0;
-    const double moved = was_filtered ? fabs(history->reach - s.reach) : 0;
+    const double moved = history->most_degree > 0 ? fabs(history->reach - s.reach) : 0;
     const bool kept = review(&s, plan.worst, moved, history);
-    const double spread = s.order[count - 1].key, norm = vz_search_norm(search);
+    const double spread = s.order[count - 1].key;
     if (s.is_filled || history->margin > 2 * spread)
         history->barren_gain = 0;
     plan.action = decide(&s, &plan, history);
     if (plan.action == VZ_PLAN_FILTER && was_filtered && !kept && spread < history->margin / 8 &&
         moved < history->margin / 30 && vz_plan_grown_size(search, count) > count) {
         plan.action = VZ_PLAN_GROW;
-        history->floor *= 4;
+        history->floor = history->margin;
     }
 
-    const double floor = fmax(fmax(history->floor, kept ? 0 : 0.15 * moved), 1e-12 * norm);
-    double margin = fmax(spread, floor);
-    plan.active =
-        kept && plan.open ? cheapest_active(&s, &plan, needed, floor, &margin) : plan.open;
-    plan.window = window_of(&s, margin);
-    const double left = fmax(log(plan.worst / search->goal) + SPARE_GAIN, 2);
-    const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
-    const double rate = vz_window_rate(plan.window, s.reach), degree = (gain + LOST_GAIN) / rate;
-    const double shedding = kept ? degree_to_shed(&s, &plan, needed) : (double)INFINITY;
-    const double wish = shedding < 1.4 * degree ? fmax(shedding, 2 / rate) : degree;
-    plan.degree = limit_degree(&s, &plan, fmin(wish, history->most_degree));
-    const bool is_fine = margin < SINGLE_MARGIN * norm || history->stalls >= STALLS_IN_SINGLE;
-    plan.precision = is_fine ? VZ_DOUBLE : search->job->precision;
+    if (plan.action == VZ_PLAN_GROW || plan.action == VZ_PLAN_CHECK) {
+        history->ceiling = history->stalls = 0;
+        history->best = (double)INFINITY;
+    }
+    if (plan.action == VZ_PLAN_CHECK) {
+        history->is_checking = 1;
+        history->checked_reach = s.reach;
+    }
+    history->floor = fmax(history->floor, moved / 100);
+    const double floor = fmax(fmax(history->floor, 0.15 * moved), 1e-12 * vz_search_norm(search));
+    const double margin = design_filter(&s, history, kept, needed, floor, &plan);
     for (size_t n = 0; n < plan.open; n++)
         plan.columns[n] = s.order[plan.columns[n]].column;
     if (getenv("TRACE") && search->op->comm.rank == 0)

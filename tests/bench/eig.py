@@ -1,6 +1,6 @@
 """Levels of dots beside SLEPc, SciPy and PRIMME, on two cores, and of a 30 nm box.
 
-usage: python tests/bench/eig.py [CASE[:PEER,...] ...] [parallel] [large] [large-lanczos]
+usage: python tests/bench/eig.py [CASE[:PEER,...[:PATIENCE]] ...] [parallel] [large] [large-lanczos]
 
 The cases are those of CASES; by default all run, with all peers. SLEPc is Debian's, for the
 system's Python: python3-slepc4py-real, python3-slepc4py-complex and python3-scipy.
@@ -29,12 +29,14 @@ from harness import ENVIRONMENT, command_line, verlitz  # noqa: E402
 ONE_THREAD = {**ENVIRONMENT, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 LEVELS = 10
 REPEATS = 3
-PATIENCE = 40  # a peer is cut off at this many times Verlitz's time
+PEER_MEMORY = 12 * 10**9  # bytes
+PATIENCE = 100  # a peer is cut off at this many times Verlitz's time
 
 # The keys of `build`, and those of the Hamiltonian.
 CASES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "small": ({"cells": 8}, {"spin_orbit": False}),
     "box": ({"cells": 12}, {"spin_orbit": False}),
+    "small-spin-orbit": ({"cells": 8}, {"spin_orbit": True}),
     "spin-orbit": ({"cells": 12}, {"spin_orbit": True}),
     "sphere": ({"radius": 40.4}, {"spin_orbit": False}),
     "two-donors": (
@@ -56,6 +58,7 @@ def measure(command: list[str], limit: float | None = None, **variables: str) ->
     def set_limit() -> None:
         if limit:
             resource.setrlimit(resource.RLIMIT_CPU, (int(limit) + 1,) * 2)
+            resource.setrlimit(resource.RLIMIT_AS, (PEER_MEMORY,) * 2)
 
     start = time.perf_counter()
     environment = {**ONE_THREAD, **variables}
@@ -110,7 +113,7 @@ def report(name: str, run: Run, ours: Run, levels: np.ndarray) -> None:
     if run.output is not None:
         found = np.array(run.output.split(), float)
         agrees = found.shape == levels.shape and abs(found - levels).max() < 1e-8
-        verdict = "same levels" if agrees else "OTHER LEVELS"
+        verdict = "same levels" if agrees else f"other levels: {found.round(7)}"
     print(
         f"  {name:22} {run.cpu:7.2f} s cpu {run.wall:7.2f} s wall {run.memory / 1e6:6.0f} MB "
         f"{run.cpu / ours.cpu:6.1f} x  {verdict}",
@@ -126,7 +129,7 @@ def run_verlitz(**keys: Any) -> Run:
     return run
 
 
-def compare(case: str, peers: list[str]) -> None:
+def compare(case: str, peers: list[str], patience: float) -> None:
     shape, model = CASES[case]
     print(case, verlitz("build", shape="dot", output="dot", overwrite=True, **shape).stdout, end="")
     runs = [run_verlitz(structure="dot.xyz", **model) for _ in range(REPEATS)]
@@ -142,7 +145,7 @@ def compare(case: str, peers: list[str]) -> None:
             report(f"matrix, above={above:.2f}", run, ours, levels)
     for peer in peers:
         if peer in PEERS:
-            run = run_peer(peer, target, model["spin_orbit"], PATIENCE * ours.cpu)
+            run = run_peer(peer, target, model["spin_orbit"], patience * ours.cpu)
             report(peer, run, ours, levels)
 
 
@@ -179,8 +182,10 @@ def large(method: str) -> None:
 def main(jobs: list[str]) -> None:
     for job in jobs or [*CASES, "parallel"]:
         case, _, peers = job.partition(":")
+        peers, _, patience = peers.partition(":")
         if case in CASES:
-            compare(case, peers.split(",") if peers else ["matrix", *PEERS])
+            names = peers.split(",") if peers else ["matrix", *PEERS]
+            compare(case, names, float(patience or PATIENCE))
         elif job == "parallel":
             parallel()
         elif job in ("large", "large-lanczos"):

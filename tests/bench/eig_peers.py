@@ -50,7 +50,7 @@ def slepc_inverse(matrix: Any, target: float, levels: int) -> Any:
     kind = "lu" if np.iscomplexobj(matrix.data) else "cholesky"
     options = (
         f"-st_type sinvert -st_pc_type {kind} -st_pc_factor_mat_solver_type mumps "
-        f"-st_mat_mumps_icntl_7 {ORDER} -eps_ncv 40 -eps_tol {TOLERANCE / NORM}"
+        f"-eps_ncv 40 -eps_tol {TOLERANCE / NORM}"
     )
     return slepc(matrix, target, levels, options)
 
@@ -58,9 +58,6 @@ def slepc_inverse(matrix: Any, target: float, levels: int) -> Any:
 def slepc_harmonic(matrix: Any, target: float, levels: int) -> Any:
     options = f"-eps_harmonic -eps_ncv 60 -eps_max_it 1000000 -eps_conv_abs -eps_tol {TOLERANCE}"
     return slepc(matrix, target, levels, options)
-
-import os
-ORDER = os.environ.get("ORDER", 7)
 
 PEERS = {
     solve.__name__: solve for solve in (slepc_inverse, scipy_inverse, primme_jdqmr, slepc_harmonic)

@@ -1,0 +1,115 @@
+"""Solves that stop, fail and resume."""
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from harness import DATA, command_line, environment, refusal, verlitz
+from tight_binding import solve
+
+DOT = {"structure": DATA / "tight_binding" / "sip-box3.xyz", "spin_orbit": False, "levels": 8}
+LEVELS = np.loadtxt(DOT["structure"].with_suffix(".txt"), usecols=2)[:8]
+CHECKPOINT = Path("eig.checkpoint.h5")
+both_methods = pytest.mark.parametrize("method", ["filter", "lanczos"])
+
+
+def files():
+    return sorted(path.name for path in Path().iterdir())
+
+
+def steps_of(stdout):
+    return int(stdout.split()[-2])
+
+
+def finish(**keys):
+    found = solve(resume=True, overwrite=False, **DOT, **keys)
+    assert abs(found["eigenvalues"] - LEVELS).max() < 1e-9
+    assert files() == ["eig.h5"]
+    return found
+
+
+@both_methods
+def test_resuming_on_other_ranks_loses_no_work(method):
+    whole = steps_of(solve(method=method, **DOT)["stdout"])
+    Path("eig.h5").unlink()
+    for n, ranks in enumerate([3, 1, 2, 1, 4, 1], 1):
+        keys = {"max_steps": n * whole // 8, "ranks": ranks, "seed": 1, "method": method}
+        message = refusal("eig", status=1, resume=True, **DOT, **keys)
+        assert "not converged" in message and "to 8 are open" in message
+        assert files() == [CHECKPOINT.name]
+    assert steps_of(finish(method=method, ranks=2)["stdout"]) < 1.6 * whole
+
+
+@both_methods
+def test_walltime_stops_with_a_checkpoint(method):
+    result = verlitz("eig", status=75, walltime=0, method=method, ranks=2, **DOT)
+    assert "resume=true" in result.stderr and "energy" not in result.stdout
+    assert files() == [CHECKPOINT.name]
+    assert "checkpoint of an unfinished eig" in verlitz("info", CHECKPOINT).stdout
+    finish(method=method)
+
+
+def test_a_resumed_job_keeps_its_drawn_seed_and_so_its_random_donors():
+    keys = {"structure": {"shape": "dot", "cells": 2, "donors": 2}, "spin_orbit": False}
+    verlitz("eig", status=75, levels=2, walltime=0, resume=True, **keys)
+    verlitz("eig", levels=2, resume=True, **keys)
+    with h5py.File("eig.h5") as file:
+        levels, seed = file["eigenvalues"][:], file["parameters"].attrs["seed"]
+    assert abs(solve(levels=2, seed=seed, **keys)["eigenvalues"] - levels).max() < 1e-9
+
+
+@both_methods
+def test_a_signal_stops_a_solve_that_checkpoints_as_it_goes(method):
+    keys = {"structure": {"shape": "dot", "cells": 8}, "method": method, "checkpoint_every": 1}
+    line = command_line("eig", **keys)
+    with subprocess.Popen(line, env=environment(), stdout=subprocess.DEVNULL) as job:
+        while not CHECKPOINT.exists() and job.poll() is None:
+            time.sleep(0.01)
+        assert "another job" in refusal("eig", resume=True, **keys)
+        job.send_signal(signal.SIGUSR1)
+    assert job.returncode == 75
+    assert files() == [CHECKPOINT.name]
+
+
+@both_methods
+def test_an_unreachable_tolerance_gives_no_results(method):
+    result = verlitz("eig", status=1, tolerance=1e-17, method=method, **DOT)
+    assert "levels 1 to 8 are open" in result.stderr and "raise the tolerance" in result.stderr
+    assert "energy" not in result.stdout
+    assert files() == []
+
+
+def test_another_job_cannot_resume():
+    verlitz("eig", status=75, walltime=0, **DOT)
+    saved = CHECKPOINT.read_bytes()
+    assert "resume=true" in refusal("eig", **DOT)
+    for change, cause in [
+        ({"field": [0, 0, 0.01]}, "field"),
+        ({"levels": 9}, "levels=8"),
+        ({"band": "valence"}, "another band"),
+        ({"method": "lanczos"}, "method=filter"),
+        ({"tolerance": 1e-9}, "tolerance=1e-08"),
+    ]:
+        assert cause in refusal("eig", resume=True, **{**DOT, **change})
+    assert CHECKPOINT.read_bytes() == saved
+
+
+@pytest.mark.parametrize("dataset", ["state", "vectors"])
+def test_a_damaged_checkpoint_is_refused(dataset):
+    verlitz("eig", status=75, walltime=0, **DOT)
+    with h5py.File(CHECKPOINT, "r+") as file:
+        file[dataset][1] += 1e-9
+    assert "damaged" in refusal("eig", resume=True, ranks=2, **DOT)
+
+
+def test_results_are_kept():
+    finish()
+    saved = Path("eig.h5").read_bytes()
+    assert "overwrite=true" in refusal("eig", **DOT)
+    assert "already complete" in verlitz("eig", resume=True, **DOT).stdout
+    assert "levels=8" in refusal("eig", resume=True, **{**DOT, "levels": 4})
+    assert Path("eig.h5").read_bytes() == saved
