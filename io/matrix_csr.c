@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#define FORMAT "verlitz csr matrix"
+#define FORMAT "Verlitz CSR matrix"
 
 enum { VERSION = 1, ROWS_PER_WRITE = 1 << 14 };
 

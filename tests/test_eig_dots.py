@@ -147,7 +147,9 @@ def test_overlapping_bands_are_refused_but_can_be_asked_for_by_energy():
 
 def test_a_single_atom_on_three_ranks():
     found = solve(structure={"shape": "dot", "radius": 1, "donors": "none"}, ranks=3, levels=14)
-    assert abs(found["eigenvalues"] - np.repeat([13.7895, 19.1165, 27.84832], [10, 2, 2])).max() < 1e-9
+    assert (
+        abs(found["eigenvalues"] - np.repeat([13.7895, 19.1165, 27.84832], [10, 2, 2])).max() < 1e-9
+    )
 
 
 @pytest.mark.parametrize("spin_orbit", [False, True])
@@ -233,7 +235,9 @@ def test_bad_keys_are_refused(keys, cause):
 
 def test_the_example_runs():
     smaller = {"structure.cells": 3}
-    assert "10 levels" in verlitz("eig", ROOT / "inputs" / "donor.yaml", output="x", **smaller).stdout
+    assert (
+        "10 levels" in verlitz("eig", ROOT / "inputs" / "donor.yaml", output="x", **smaller).stdout
+    )
 
 
 def sites(atoms):

@@ -27,7 +27,7 @@ def check(matrix, levels, spectrum=None, **keys):
     if "below" in keys:
         spectrum = spectrum[spectrum <= keys["below"] + 1e-12 * scale][::-1]
     found = solve(matrix=save(matrix), levels=levels, vectors=True, **keys)
-    assert abs(found["eigenvalues"] - spectrum[:levels]).max() <= 1e-9 * scale
+    assert abs(found["eigenvalues"] - spectrum[:levels]).max() <= min(1e-9 * scale, 1e-8)
     assert "density" not in found
     check_vectors(matrix, found)
     return found
@@ -108,7 +108,10 @@ SPECTRA = {
     "just past the lower value": ([0] * 300 + [1] * 300, {"above": 1e-3}),
     "one level before a flat band": ([-3, -2, -1, 0.51, 2, 3] + [1] * 594, {"above": 0.5}),
     "a tight cluster": ([*(1 + 1e-6 * np.arange(40)), *np.linspace(2, 9, 560)], {}),
-    "a tight cluster inside": ([*(1e-6 * np.arange(40)), *range(1, 281), *range(-280, 0)], {"above": -0.5}),
+    "a tight cluster inside": (
+        [*(1e-6 * np.arange(40)), *range(1, 281), *range(-280, 0)],
+        {"above": -0.5},
+    ),
     "far outliers": ([-1e4, 3e4, *np.linspace(0, 50, 598)], {}),
     "joules": (1e-19 * np.linspace(-1, 1, 600), {"above": 1e-20}),
     "a large offset": (1e4 + np.linspace(0, 1, 600), {}),
@@ -122,6 +125,15 @@ def test_awkward_spectra(name, method):
     is_scalar = np.ptp(spectrum) == 0
     matrix = sparse.diags(np.array(spectrum, float)).tocsr() if is_scalar else disguised(spectrum)
     check(matrix, 10, spectrum, method=method, **side)
+
+
+@pytest.mark.parametrize("seed", range(6 if SANITIZED else 40))
+def test_no_level_next_to_the_energy_is_buried(seed):
+    """The search comes down from the top of the spectrum, past levels of high multiplicity."""
+    rng = np.random.default_rng(seed)
+    spectrum = np.sort(rng.choice(rng.normal(size=rng.integers(2, 40)), 400))
+    above = spectrum[rng.integers(370)] - rng.choice([0, 1e-3, 0.03])
+    check(disguised(spectrum, seed), rng.choice([2, 5, 25]), spectrum, above=above, seed=seed)
 
 
 def test_a_multiplicity_that_may_be_higher_is_marked():
@@ -156,7 +168,10 @@ FORMS = {
         "2 1 -1.\r\n3 1 0\r\n3 2 +3.0E-0000\r\n3 3 5\r\n\r\n",
         REAL,
     ),
-    "general": ("coordinate real general\n3 3 6\n1 1 2\n2 1 -1\n1 2 -1\n3 2 3\n2 3 3\n3 3 5\n", REAL),
+    "general": (
+        "coordinate real general\n3 3 6\n1 1 2\n2 1 -1\n1 2 -1\n3 2 3\n2 3 3\n3 3 5\n",
+        REAL,
+    ),
     "array": ("array real general\n3 3\n2\n-1\n0\n-1\n0\n3\n0\n3\n5\n", REAL),
     "array triangle": ("array real symmetric\n3 3\n2\n-1\n0\n0\n3\n5\n", REAL),
     "pattern": ("coordinate pattern symmetric\n3 3 4\n1 1\n2 1\n3 2\n3 3\n", 1.0 * (REAL != 0)),
@@ -185,7 +200,10 @@ def test_matrix_market_forms(name):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("coordinate real general\n3 3 4\n1 2 1\n2 1 1.1\n3 2 7\n2 3 5\n", "(2, 3) counting from 1, is 5, but entry (3, 2) is 7"),
+        (
+            "coordinate real general\n3 3 4\n1 2 1\n2 1 1.1\n3 2 7\n2 3 5\n",
+            "(2, 3) counting from 1, is 5, but entry (3, 2) is 7",
+        ),
         ("coordinate complex symmetric\n2 2 1\n2 1 1 2\n", "is 1+2i, but entry (2, 1) is 1+2i"),
         ("coordinate complex hermitian\n2 2 1\n2 2 1 2\n", "is 1+2i and not real"),
         ("coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1\n", "one triangle"),

@@ -144,8 +144,7 @@ static vz_status solve(const settings *keys, const vz_node *given, vz_eig_job *j
                                          asks_for_band(keys) ? edge : (double)NAN, text.data};
     VZ_AUTO(vz_levels_free) vz_levels levels = {0};
     VZ_TRY(vz_levels_write(job, &found, contents, &levels));
-    if (job->op->comm.rank == 0)
-        remove(job->checkpoint);
+    vz_output_remove(job->op->comm, job->checkpoint);
     vz_timer_lap(job->timer, VZ_EIG_FILES);
     cli_print_levels(&levels);
     cli_print_phases(job->op->comm, job->timer);

@@ -14,7 +14,7 @@ enum { PROBED_VECTORS = 6, MOST_PROBES = 12 };
 #define CONDUCTION_DENSITY 0.05
 #define VALENCE_DENSITY 0.025
 #define SHALLOWEST_GUESS 0.15 // eV; well beyond a donor's binding energy
-#define DEEPEST_GUESS 2.0 // eV
+#define DEEPEST_GUESS 2.0     // eV
 
 static vz_status overlapping(void) {
     return VZ_FAIL(
@@ -86,7 +86,8 @@ static void guess_range(vz_eig_job *job) {
     const bool is_up = job->side == VZ_ABOVE;
     const double levels = 10.0 * (double)vz_eig_wanted(job) + 30;
     const double density = is_up ? CONDUCTION_DENSITY : VALENCE_DENSITY;
-    const double depth = fmax(pow(levels / (density * (double)op->total_sites), 2.0 / 3), SHALLOWEST_GUESS);
+    const double depth =
+        fmax(pow(levels / (density * (double)op->total_sites), 2.0 / 3), SHALLOWEST_GUESS);
     const vz_band_edges bulk = vz_silicon_edges(op->parts == VZ_SPINOR_PARTS);
     const double bottom = dot->mean_potential + (is_up ? bulk.conduction : bulk.valence);
     const double distance = is_up ? bottom - job->edge : job->edge - bottom;

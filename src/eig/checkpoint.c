@@ -8,7 +8,7 @@
 
 enum { VERSION = 1 };
 // The entries of the attribute `search`.
-enum { BOTTOM, TOP, STEPS, PRODUCTS, STREAMS, SEARCH_NUMBERS };
+enum { BOTTOM, TOP, GAP_START, GAP_END, STEPS, PRODUCTS, STREAMS, SEARCH_NUMBERS };
 
 void vz_eig_job_write(vz_h5 *file, const vz_eig_job *job) {
     vz_h5_set(file, "/job", "fingerprint", VZ_H5_INT64, 0, &job->op->fingerprint);
@@ -94,8 +94,10 @@ vz_status vz_eig_checkpoint_create(vz_search *search, const double *numbers, siz
     vz_h5_set_format(file, VZ_EIG_CHECKPOINT_FORMAT, VERSION);
     vz_eig_job_write(file, search->job);
 
-    const double own[SEARCH_NUMBERS] = {search->bottom, search->top, (double)search->steps,
-                                        (double)search->products, search->streams};
+    const double own[SEARCH_NUMBERS] = {search->bottom,        search->top,
+                                        search->gap_start,     search->gap_end,
+                                        (double)search->steps, (double)search->products,
+                                        search->streams};
     vz_h5_set(file, "/", "search", VZ_H5_DOUBLE, SEARCH_NUMBERS, own);
     hash_numbers(checkpoint, own, SEARCH_NUMBERS);
     vz_h5_create(file, "/state", VZ_H5_DOUBLE, (vz_h5_shape){1, {(int64_t)number_count}});
@@ -170,6 +172,8 @@ vz_status vz_eig_checkpoint_open(vz_search *search, vz_eig_checkpoint *checkpoin
     VZ_TRY(check(checkpoint, checksum == vz_hash_total(job->op->comm, checkpoint->hash)));
     search->bottom = own[BOTTOM];
     search->top = own[TOP];
+    search->gap_start = own[GAP_START];
+    search->gap_end = own[GAP_END];
     search->steps = search->saved_steps = (int64_t)own[STEPS];
     search->products = (int64_t)own[PRODUCTS];
     search->streams = (uint32_t)own[STREAMS];

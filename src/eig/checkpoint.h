@@ -5,7 +5,7 @@
 #include "eig/search.h"
 #include "io/h5.h"
 
-#define VZ_EIG_CHECKPOINT_FORMAT "verlitz eig checkpoint"
+#define VZ_EIG_CHECKPOINT_FORMAT "Verlitz eig checkpoint"
 
 typedef struct vz_eig_checkpoint {
     vz_search *search;

@@ -20,7 +20,8 @@ typedef struct {
     vz_history history;
     vz_plan plan;
     int fresh_starts;
-    int64_t launch_steps; // the search's steps when this launch began
+    int64_t launch_steps, round_steps; // the search's steps when each began
+    double gain_per_step;              // roughly, for progress
     vz_vote stop_vote;
     bool is_voting, stopping;
 } solver;
@@ -89,7 +90,9 @@ static bool after_step(void *context) {
     vz_search *search = s->search;
     if (++search->steps % STEPS_PER_VOTE != 0)
         return true;
-    vz_search_progress(search, s->plan.worst, s->plan.converged);
+    vz_search_progress(search, s->plan.worst,
+                       s->gain_per_step * (double)(search->steps - s->round_steps),
+                       s->plan.converged);
     s->stopping = s->is_voting && vz_vote_finish(search->op->comm, &s->stop_vote);
     s->is_voting = !s->stopping;
     if (s->is_voting)
@@ -103,6 +106,9 @@ static void filter(solver *s) {
     const size_t lanes = (size_t)search->op->kernels[plan->precision]->lanes;
     const double small = plan->precision == VZ_MIXED ? SMALL_RESIDUAL * vz_search_norm(search) : 0;
     VZ_AUTO(vz_polynomial_free) vz_polynomial p = vz_polynomial_make(plan->window, plan->degree);
+    const double strips = ceil((double)plan->active / (double)lanes);
+    s->round_steps = search->steps;
+    s->gain_per_step = vz_window_rate(plan->window, s->history.reach) / strips / 2;
     for (size_t first = 0; first < plan->active && !s->stopping; first += lanes) {
         vz_strip strip = {plan->precision, (int)VZ_MIN(lanes, plan->active - first),
                           .after_step = after_step, .context = s};
@@ -121,7 +127,6 @@ static void filter(solver *s) {
     if (!s->stopping) {
         vz_plan_record(search, &p, &s->history);
     } else { // the next launch may be as short, and must still get through whole rounds
-        const double strips = ceil((double)plan->active / (double)lanes);
         const double fitting = (double)(search->steps - s->launch_steps) / strips / 2;
         s->history.most_degree = fmin(s->history.most_degree, fmax(fitting, STEPS_PER_VOTE));
     }
@@ -238,7 +243,7 @@ vz_status vz_solve_by_filter(vz_search *search, vz_eig_checkpoint *resumed, vz_f
         VZ_TRY(project(&s));
         free(s.plan.columns);
         s.plan = vz_plan_round(search, s.pairs, s.block->count, &s.history);
-        vz_search_progress(search, s.plan.worst, s.plan.converged);
+        vz_search_progress(search, s.plan.worst, 0, s.plan.converged);
         switch (s.plan.action) {
         case VZ_PLAN_DONE:
             hand_over(&s, found);

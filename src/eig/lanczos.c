@@ -173,7 +173,7 @@ static vz_status poll(solver *s) {
     if (search->steps % STEPS_PER_POLL != 0 && !is_spent)
         return VZ_OK;
     vz_timer_lap(search->job->timer, VZ_EIG_RECURRENCE);
-    vz_search_progress(search, s->residual, s->found->count);
+    vz_search_progress(search, s->residual, 0, s->found->count);
     const bool stopping = vz_comm_any(search->op->comm, search->job->monitor->should_stop());
     if (is_spent || stopping || vz_eig_checkpoint_due(search))
         VZ_TRY(save(s));

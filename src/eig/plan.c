@@ -13,16 +13,15 @@
 // columns start afresh under the final window, where such a level outgrows all that is outside.
 #include "eig/plan.h"
 
-#include <stdio.h>
-
+enum { MOST_GROWTH = 400 }; // columns, beyond twice the first size
 enum { FIRST_DEGREE = 48, MOST_DEGREE = 20000, MOST_STALLS = 40, STALLS_IN_SINGLE = 10 };
 
 // Gains are natural logarithms.
-#define SEEKING_GAIN 3.5   // of a round while the window still moves
-#define MOST_GAIN 8.0      // that single precision can deliver in a round
-#define SPARE_GAIN 1.0 // added to what convergence seems to need
-#define LOST_GAIN 1.2 // by which a filter falls short of its rate times its degree
-#define OPENING_GAIN 5.0 // beyond what lifts a level out of the noise of a random block
+#define SEEKING_GAIN 3.5       // of a round while the window still moves
+#define MOST_GAIN 8.0          // that single precision can deliver in a round
+#define SPARE_GAIN 1.0         // added to what convergence seems to need
+#define LOST_GAIN 1.2          // by which a filter falls short of its rate times its degree
+#define OPENING_GAIN 5.0       // beyond what lifts a level out of the noise of a random block
 #define MOST_OPENING_GAIN 24.0 // anywhere in the first window
 #define SURE_GAIN 7.0      // beyond ln √dimension, after which a missed level would have shown
 #define SINGLE_MARGIN 4e-6 // of ‖H‖: the narrowest margin that single precision resolves
@@ -39,7 +38,7 @@ size_t vz_plan_first_size(const vz_search *search) {
 }
 
 size_t vz_plan_grown_size(const vz_search *search, size_t count) {
-    const size_t most = 2 * vz_plan_first_size(search) + 96;
+    const size_t most = 2 * vz_plan_first_size(search) + MOST_GROWTH;
     return count >= most ? count : padded_size(search, count + count / 2);
 }
 
@@ -61,7 +60,8 @@ typedef struct {
     bool is_interior, is_checking;
     bool is_filled; // whether enough pairs lie on the wanted side
     double reach, slack;
-    ranked *order; // by how far a pair lies outside the range
+    double gap_start; // down to which the window may reach for free
+    ranked *order;    // by how far a pair lies outside the range
 } survey;
 
 static void free_survey(survey *s) {
@@ -93,12 +93,28 @@ static survey take_survey(const vz_search *search, const vz_pair *pairs, size_t 
     return s;
 }
 
+// Levels between a gap and the edge take up columns. If they leave too few, the gap is given up.
+static double usable_gap_start(const survey *s, vz_history *history) {
+    const vz_search *search = s->search;
+    size_t taken = 0;
+    for (size_t j = 0; j < s->count; j++)
+        taken += s->pairs[j].energy < search->edge &&
+                 s->pairs[j].energy - s->pairs[j].residual > search->gap_start;
+    if (2 * taken > s->count - search->wanted || history->stalls >= 3)
+        history->shuns_gap = 1;
+    return history->shuns_gap > 0 ? search->edge : fmin(search->gap_start, search->edge);
+}
+
 // A filter grows faster on the side nearer to an end of the spectrum. That side's margin is cut
 // until both ends of the range gain alike, or in a check until the edge gains a little more.
 static vz_window window_of(const survey *s, double margin) {
     const vz_search *search = s->search;
     vz_window window = {search->bottom, -(double)INFINITY, s->reach + margin, search->top};
     if (!s->is_interior)
+        return window;
+    window.low = s->gap_start;
+    if (window.low < search->edge - margin && !s->is_checking &&
+        vz_window_rate(window, fmin(search->gap_end, s->reach)) >= vz_window_rate(window, s->reach))
         return window;
     const double length = s->reach - search->edge;
     const double bias = s->is_checking ? 1 + 0.2 * length / (length + margin) : 1;
@@ -134,9 +150,9 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
     for (size_t n = 0; n < s->count; n++) {
         const vz_pair pair = s->pairs[s->order[n].column];
         const bool in_range = s->order[n].key <= s->slack;
-        const bool may_hide = s->order[n].key < margin / 4 &&
-                              pair.energy + pair.residual > s->search->edge &&
-                              (pair.energy - s->reach - s->slack) * margin <= pair.residual * pair.residual;
+        const bool may_hide =
+            s->order[n].key < margin / 4 && pair.energy + pair.residual > s->search->edge &&
+            (pair.energy - s->reach - s->slack) * margin <= pair.residual * pair.residual;
         plan->reaches_past |= pair.energy - pair.residual > s->reach + s->slack ||
                               pair.energy + pair.residual < s->search->edge;
         if (pair.residual > s->search->goal / 2)
@@ -192,7 +208,8 @@ static double degree_to_shed(const survey *s, const vz_plan *plan, size_t needed
     VZ_AUTO_FREE ranked *degrees = VZ_NEW(ranked, needed);
     for (size_t n = 0; n < needed; n++) {
         const vz_pair pair = s->pairs[s->order[plan->columns[n]].column];
-        const double gain = log(pair.residual / s->search->goal) + 2 * SPARE_GAIN + LOST_GAIN + M_LN2;
+        const double gain =
+            log(pair.residual / s->search->goal) + 2 * SPARE_GAIN + LOST_GAIN + M_LN2;
         const double rate = vz_window_rate(plan->window, pair.energy);
         degrees[n] = (ranked){rate > 0 && gain < 2 * MOST_GAIN ? gain / rate : (double)INFINITY, n};
     }
@@ -205,7 +222,7 @@ static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *
     const double rank = (double)vz_operator_rank(search->op), sure = SURE_GAIN + log(rank) / 2;
     const bool is_whole = (double)s->count == rank, converged = plan->worst <= 0.9 * search->goal;
     const bool needs_check = s->is_interior && !s->is_checking && !is_whole &&
-                             s->reach - search->edge > 2 * search->job->clearance;
+                             s->reach - s->gap_start > 2 * (search->gap_end - s->gap_start);
     if (s->is_filled && converged && (is_whole || plan->open == 0 || history->total_gain >= sure))
         return needs_check ? VZ_PLAN_CHECK : VZ_PLAN_DONE;
     if (!s->is_filled &&
@@ -255,7 +272,8 @@ static double design_filter(const survey *s, const vz_history *history, bool kep
     const double widest = s->is_interior ? (search->top - search->bottom) / 16 : (double)INFINITY;
     const double spread = fmin(s->order[s->count - 1].key, widest);
     double margin = fmax(history->ceiling > 0 ? fmin(spread, history->ceiling) : spread, floor);
-    plan->active = kept && plan->open ? cheapest_active(s, plan, needed, floor, &margin) : plan->open;
+    plan->active =
+        kept && plan->open ? cheapest_active(s, plan, needed, floor, &margin) : plan->open;
     plan->window = window_of(s, margin);
     const double left = fmax(log(plan->worst / search->goal) + SPARE_GAIN, 2);
     const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
@@ -272,15 +290,16 @@ static double design_filter(const survey *s, const vz_history *history, bool kep
 vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t count,
                       vz_history *history) {
     VZ_AUTO(free_survey) survey s = take_survey(search, pairs, count);
-    s.is_checking = history->is_checking > 0 && fabs(s.reach - history->checked_reach) <= s.slack;
+    s.is_checking = history->is_checking > 0 && s.reach >= history->checked_reach - s.slack;
     history->is_checking = s.is_checking;
+    s.gap_start = usable_gap_start(&s, history);
     vz_plan plan = {.columns = VZ_NEW(size_t, count)};
     const size_t needed = list_open(&s, history->margin, &plan);
     const bool was_filtered = history->gain > 0;
     const double moved = history->most_degree > 0 ? fabs(history->reach - s.reach) : 0;
     const bool kept = review(&s, plan.worst, moved, history);
-    const double spread = s.order[count - 1].key;
-    if (s.is_filled || history->margin > 2 * spread)
+    const double spread = s.order[plan.open ? plan.columns[plan.open - 1] : count - 1].key;
+    if (s.is_filled || history->margin > 2 * s.order[count - 1].key)
         history->barren_gain = 0;
     plan.action = decide(&s, &plan, history);
     if (plan.action == VZ_PLAN_FILTER && was_filtered && !kept && spread < history->margin / 8 &&
@@ -302,13 +321,6 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     const double margin = design_filter(&s, history, kept, needed, floor, &plan);
     for (size_t n = 0; n < plan.open; n++)
         plan.columns[n] = s.order[plan.columns[n]].column;
-    if (getenv("TRACE") && search->op->comm.rank == 0)
-        fprintf(stderr,
-                "act %d n %zu active %zu reach %.6f spread %.2e margin %.2e worst %.1e pred %.1f "
-                "got %.1f kept %d -> deg %d prod %ld\n",
-                plan.action, count, plan.active, s.reach, spread, margin, plan.worst, history->gain,
-                log(history->worst / plan.worst), kept, plan.degree, search->products); // TRACE
- if (getenv("TRACE") && atoi(getenv("TRACE"))>1) {for (size_t j=0;j<count;j++) fprintf(stderr,"%s%.4f/%.0e ",j?"":"act   ",pairs[j].energy,pairs[j].residual); fprintf(stderr,"\n");} // ENDTRACE
     history->reach = s.reach;
     history->margin = margin;
     history->worst = plan.worst;
@@ -319,15 +331,24 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
 vz_plan vz_plan_opening(const vz_search *search, size_t count, vz_history *history) {
     const vz_eig_job *job = search->job;
     const double high = search->edge + job->likely_range;
-    vz_plan plan = {VZ_PLAN_FILTER, search->top - search->bottom, .columns = VZ_NEW(size_t, count), .open = count, .active = count,
-                    .window = {search->bottom, search->edge, high, search->top}, .precision = job->precision};
+    vz_plan plan = {VZ_PLAN_FILTER,
+                    search->top - search->bottom,
+                    .columns = VZ_NEW(size_t, count),
+                    .open = count,
+                    .active = count,
+                    .window = {search->bottom, search->edge, high, search->top},
+                    .precision = job->precision};
     for (size_t j = 0; j < count; j++)
         plan.columns[j] = j;
-    const double gain = OPENING_GAIN + log((double)vz_operator_rank(search->op) / (double)count) / 2;
+    const double gain =
+        OPENING_GAIN + log((double)vz_operator_rank(search->op) / (double)count) / 2;
     const double degree = gain / vz_window_rate(plan.window, high - job->likely_depth);
     const double safe = MOST_OPENING_GAIN / vz_window_rate(plan.window, (search->edge + high) / 2);
     plan.degree = (int)ceil(fmin(fmin(degree, safe), (double)job->max_steps));
-    *history = (vz_history){.reach = high, .floor = job->likely_depth / 16, .best = (double)INFINITY, .most_degree = 3 * plan.degree};
+    *history = (vz_history){.reach = high,
+                            .floor = job->likely_depth / 16,
+                            .best = (double)INFINITY,
+                            .most_degree = 3 * plan.degree};
     return plan;
 }
 

@@ -4,7 +4,7 @@
 #include "eig/solver.h"
 #include "io/h5.h"
 
-#define VZ_LEVELS_FORMAT "verlitz levels"
+#define VZ_LEVELS_FORMAT "Verlitz levels"
 
 // What the file holds apart from the long arrays.
 typedef struct {

@@ -10,10 +10,12 @@ typedef struct {
     size_t wanted;      // vectors
     double edge;        // −∞ for the lowest levels
     double bottom, top; // bounds of the spectrum
-    double goal;        // for the residuals; never looser than the tolerance
-    int64_t steps;      // of recurrences, one after another
-    int64_t products;   // of H and a vector
-    uint32_t streams;   // of random numbers, used so far
+    // A gap at or just below the edge. No level lies between the edge and its end.
+    double gap_start, gap_end;
+    double goal;      // for the residuals; never looser than the tolerance
+    int64_t steps;    // of recurrences, one after another
+    int64_t products; // of H and a vector
+    uint32_t streams; // of random numbers, used so far
 
     int64_t saved_steps;
     double saved_time;
@@ -30,8 +32,9 @@ static inline vz_status vz_check_memory(vz_comm comm, double bytes) {
     return vz_comm_agree(comm, vz_machine_check_memory(bytes));
 }
 
-// Reports how far the residual has come.
-void vz_search_progress(vz_search *search, double residual, size_t converged);
+// Reports how far the residual has come, counting the logarithm `gain` by which it is thought to
+// have fallen since it was measured.
+void vz_search_progress(vz_search *search, double residual, double gain, size_t converged);
 
 // Ends a solve in which only the first `settled` vectors have converged.
 vz_status vz_search_give_up(const vz_search *search, size_t settled, double residual);

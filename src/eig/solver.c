@@ -4,8 +4,9 @@
 
 #include <float.h>
 
-enum { BOUNDING_STEPS = 48 };
+enum { BOUNDING_STEPS = 48, GAP_STEPS = 480, GAP_GRID = 2000 };
 
+#define MOST_LEVELS_BESIDE_GAP 50
 #define BOUND_PADDING 0.006 // of the spectrum's width
 // Convergence to this share of the spectrum's width is what shows that no level is missing.
 #define LOOSEST_GOAL 1e-8
@@ -14,25 +15,52 @@ const char *const vz_eig_method_names[] = {"filter", "lanczos", NULL};
 const char *const vz_eig_side_names[] = {"lowest", "above", "below", NULL};
 const char *const vz_eig_phase_names[] = {"setup", "recurrence", "projection", "files", NULL};
 
-// The extreme Ritz values of a short Lanczos run, pushed outwards.
+// Walks away from the edge over the energies that the Lanczos run has shown to be without a level.
+static void find_gap(vz_search *search, vz_tridiagonal t) {
+    const double levels = (double)vz_operator_rank(search->op), edge = search->gap_start;
+    const double spacing = (search->top - search->bottom) / GAP_GRID, none = 1e-3 / levels;
+    for (int n = 0; n < GAP_GRID && edge + n * spacing < search->top; n++) {
+        if (vz_tridiagonal_most_weight(t, edge + (n - 1) * spacing, edge + n * spacing) >= none)
+            break;
+        search->gap_end = edge + n * spacing;
+    }
+    for (int n = 1; n < GAP_GRID && edge - n * spacing > search->bottom; n++) {
+        const double low = edge - n * spacing,
+                     weight = vz_tridiagonal_most_weight(t, low, low + spacing);
+        if (weight < none)
+            search->gap_start = low;
+        else if (search->gap_start < edge || weight * levels > MOST_LEVELS_BESIDE_GAP)
+            break;
+    }
+}
+
+// The extreme Ritz values of a short Lanczos run, pushed outwards. A longer run also shows a gap.
 static void bound_spectrum(vz_search *search) {
     vz_operator *op = search->op;
     VZ_AUTO(vz_recurrence_free)
     vz_recurrence lanczos = {vz_vector_new(op), vz_vector_new(op), 1, (double)INFINITY};
     vz_fill_random(op, search->job->seed, search->streams++, 1, 1, lanczos.current);
     vz_vector_normalise(op, lanczos.current);
-    double alpha[BOUNDING_STEPS], beta[BOUNDING_STEPS], norm = 0;
+    const vz_eig_job *job = search->job;
+    const bool seeks_gap =
+        job->side != VZ_LOWEST && job->clearance == 0 && job->method == VZ_FILTER;
+    double alpha[GAP_STEPS], beta[GAP_STEPS], norm = 0;
     vz_tridiagonal t = {0, alpha, beta};
     do {
         vz_recurrence_step(op, &lanczos, false, &alpha[t.size], &beta[t.size]);
         norm = fmax(norm, fabs(alpha[t.size]) + beta[t.size]);
-    } while (beta[t.size++] > 100 * DBL_EPSILON * norm && t.size < BOUNDING_STEPS);
+    } while (beta[t.size++] > 100 * DBL_EPSILON * norm &&
+             t.size < (seeks_gap ? GAP_STEPS : BOUNDING_STEPS));
     search->products += t.size;
     double ends[] = {vz_tridiagonal_value(t, 0), vz_tridiagonal_value(t, t.size - 1)};
     vz_comm_broadcast(op->comm, 0, ends, sizeof ends);
     const double padding = norm > 0 ? fmax(BOUND_PADDING * (ends[1] - ends[0]), 1e-6 * norm) : 1;
     search->bottom = ends[0] - padding;
     search->top = ends[1] + padding;
+    search->gap_start = job->side == VZ_BELOW ? -job->edge : job->edge;
+    search->gap_end = search->gap_start + job->clearance;
+    if (seeks_gap)
+        find_gap(search, t);
 }
 
 static vz_status search_side(vz_eig_job *job, vz_found *found) {
@@ -72,16 +100,16 @@ vz_status vz_eig_solve(vz_eig_job *job, vz_found *found) {
     return status;
 }
 
-void vz_search_progress(vz_search *search, double residual, size_t converged) {
+void vz_search_progress(vz_search *search, double residual, double gain, size_t converged) {
     const vz_eig_job *job = search->job;
     search->first_residual = fmax(search->first_residual, residual);
     if (!job->monitor->progress_due())
         return;
-    const double done =
-        log(search->first_residual / residual) / log(search->first_residual / search->goal);
+    const double done = (log(search->first_residual / residual) + gain) /
+                        log(search->first_residual / search->goal);
     const int64_t levels = (int64_t)converged * vz_operator_copies(search->op);
     job->monitor->progress(
-        fmin(fmax(done, 0), 0.99), "residual %.1e, %lld of %lld levels, step %lld", residual,
+        fmin(fmax(done, 0.01), 0.99), "residual %.1e, %lld of %lld levels, step %lld", residual,
         (long long)VZ_MIN(levels, job->levels), (long long)job->levels, (long long)search->steps);
 }
 

@@ -22,7 +22,7 @@ typedef struct {
     vz_eig_side side;
     double edge;          // the energy that `side` refers to; a level on it counts
     bool edge_was_sought; // so a checkpoint's edge replaces it
-    double clearance; // from the edge, within which there is known to be no level
+    double clearance;     // from the edge, within which there is known to be no level
     // A guess that only saves time, or zeros: several times the wanted levels lie within
     // `likely_range` of the edge, in the last `likely_depth` of that.
     double likely_range, likely_depth;

@@ -28,6 +28,27 @@ double vz_tridiagonal_value(vz_tridiagonal t, int index) {
     return values[0];
 }
 
+static double christoffel(vz_tridiagonal t, double energy) {
+    double now = 1, before = 0, sum = 1;
+    for (int j = 0; j + 1 < t.size && sum < 1e100; j++) {
+        const double next =
+            ((energy - t.alpha[j]) * now - (j ? t.beta[j - 1] * before : 0)) / t.beta[j];
+        before = now;
+        now = next;
+        sum += now * now;
+    }
+    return 1 / sum;
+}
+
+// In a gap the bound has spikes at the Ritz values.
+double vz_tridiagonal_most_weight(vz_tridiagonal t, double low, double high) {
+    const double weight = fmax(christoffel(t, low), christoffel(t, high));
+    if (vz_tridiagonal_count_below(t, low) == vz_tridiagonal_count_below(t, high))
+        return weight;
+    return fmax(weight,
+                vz_tridiagonal_cluster(t, (low + high) / 2, 0.501 * (high - low), NULL).weight);
+}
+
 vz_ritz_cluster vz_tridiagonal_cluster(vz_tridiagonal t, double energy, double width,
                                        double *coefficients) {
     const size_t size = (size_t)t.size;

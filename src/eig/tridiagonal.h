@@ -11,6 +11,10 @@ int vz_tridiagonal_count_below(vz_tridiagonal t, double energy);
 // The Ritz value with this index, from the lowest.
 double vz_tridiagonal_value(vz_tridiagonal t, int index);
 
+// Christoffel's bound on the share of the start vector that a level can have, within a range that
+// is short beside the spacing of the Ritz values.
+double vz_tridiagonal_most_weight(vz_tridiagonal t, double low, double high);
+
 // Without reorthogonalisation a converged level comes back as *ghosts*, which share its weight. The
 // Ritz values at one energy are therefore taken together, as the start vector's projection on them.
 typedef struct {

@@ -72,7 +72,8 @@ VZ_INLINE void apply_atom(const vz_dot_model *dot, const vz_step *step, const co
     scalar *out = (scalar *)step->out + place * site + offset;
     VZ_UNROLL
     for (size_t a = 0; a < VZ_ORBITALS; a++) {
-        sums[a] += (c->energies[vz_orbital_shell[a]] + potential) * vz_load_lanes(own + offset + a * row, s.lone);
+        sums[a] += (c->energies[vz_orbital_shell[a]] + potential) *
+                   vz_load_lanes(own + offset + a * row, s.lone);
         sums[a] += c->keep * vz_load_lanes(out + a * row, s.lone);
         if (s.fed)
             sums[a] += c->feed * vz_load(source + place * site + offset + a * row);
@@ -100,7 +101,8 @@ static void apply(const void *model, const vz_step *step, size_t begin, size_t e
     c.dangling = (scalar)(scale * VZ_DANGLING_BOND_SHIFT);
     c.spin_orbit = (scalar)(scale * VZ_SILICON_SPIN_ORBIT);
     for (int b = 0; b < VZ_ORBITALS; b++) {
-        c.energies[vz_orbital_shell[b]] = vz_splat((scalar)(scale * (dot->silicon.energies[b] - step->shift)));
+        c.energies[vz_orbital_shell[b]] =
+            vz_splat((scalar)(scale * (dot->silicon.energies[b] - step->shift)));
         for (int side = 0; side < 2; side++)
             for (int a = 0; a < VZ_ORBITALS; a++)
                 c.hopping[side][b][a] = (scalar)(scale * dot->silicon.hopping[side][b][a]);

@@ -4,7 +4,8 @@
 #include "hamiltonian/operator.h"
 #include "physics/real.h"
 
-// Volatile, since compilers otherwise load a value again for each use, and loads are the bottleneck.
+// Volatile, since compilers otherwise load a value again for each use, and loads are the
+// bottleneck.
 VZ_INLINE real vz_load_lanes(const scalar *values, bool lone) {
     return lone ? (real){*values} : *(const volatile real *)values;
 }

@@ -20,8 +20,9 @@ enum { VZ_BONDS = 4 };
 
 enum { VZ_SHELL_S, VZ_SHELL_S_STAR, VZ_SHELL_P, VZ_SHELL_D, VZ_SHELLS };
 
-static const int vz_orbital_shell[VZ_ORBITALS] = {VZ_SHELL_S, VZ_SHELL_P, VZ_SHELL_P, VZ_SHELL_P, VZ_SHELL_D,
-                                          VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_S_STAR};
+static const int vz_orbital_shell[VZ_ORBITALS] = {
+    VZ_SHELL_S, VZ_SHELL_P, VZ_SHELL_P, VZ_SHELL_P, VZ_SHELL_D,
+    VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_D, VZ_SHELL_S_STAR};
 
 // The directions of the first sublattice's bonds, after a column of ones; the second's are
 // opposite. The rows and columns are those of a Walsh-Hadamard transform.

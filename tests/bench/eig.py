@@ -176,7 +176,9 @@ def large(method: str) -> None:
     structure = {"shape": "dot", "cells": cells}
     run = measure(eig_line(structure=structure, spin_orbit=False, method=method, threads=2))
     print(run.output)
-    print(f"{run.wall:.0f} s wall, {run.cpu:.0f} s cpu, {run.memory / (8 * cells**3):.0f} B an atom")
+    print(
+        f"{run.wall:.0f} s wall, {run.cpu:.0f} s cpu, {run.memory / (8 * cells**3):.0f} B an atom"
+    )
 
 
 def main(jobs: list[str]) -> None:

@@ -26,7 +26,9 @@ def scipy_inverse(matrix: Any, target: float, levels: int) -> Any:
 def primme_jdqmr(matrix: Any, target: float, levels: int) -> Any:
     import primme
 
-    return primme.eigsh(matrix, levels, which=target, tol=TOLERANCE / NORM, method="PRIMME_JDQMR")[0]
+    return primme.eigsh(matrix, levels, which=target, tol=TOLERANCE / NORM, method="PRIMME_JDQMR")[
+        0
+    ]
 
 
 def slepc(matrix: Any, target: float, levels: int, options: str) -> Any:
@@ -58,6 +60,7 @@ def slepc_inverse(matrix: Any, target: float, levels: int) -> Any:
 def slepc_harmonic(matrix: Any, target: float, levels: int) -> Any:
     options = f"-eps_harmonic -eps_ncv 60 -eps_max_it 1000000 -eps_conv_abs -eps_tol {TOLERANCE}"
     return slepc(matrix, target, levels, options)
+
 
 PEERS = {
     solve.__name__: solve for solve in (slepc_inverse, scipy_inverse, primme_jdqmr, slepc_harmonic)
