@@ -233,9 +233,8 @@ static void store_chunk(void *context, size_t begin, size_t end) {
 static void start_filter(filtering *f, double energy_unit) {
     vz_operator *op = f->block->op;
     const size_t bytes = strip_site_bytes(op);
-    if (!f->block->strips)
-        f->block->strips = vz_long_array(3, strip_bytes(op));
-    f->current = f->block->strips;
+    f->current = f->block->strips ? f->block->strips : vz_long_array(3, strip_bytes(op));
+    f->block->strips = f->current;
     f->previous = f->current + strip_bytes(op);
     for (int l = 0; l < f->strip->count; l++) {
         const vz_strip_lane *lane = &f->strip->lanes[l];

@@ -64,10 +64,11 @@ static double orthonormal_basis(size_t size, const double *gram, double shift, d
         vz_lapack.dtrtri(LAPACK_COL_MAJOR, 'U', 'N', n, basis, n) != 0)
         return (double)INFINITY;
     double largest = 0;
-    for (size_t i = 0; i < size * size; i++) {
-        largest = fmax(largest, fabs(basis[i]));
-        basis[i] *= scales[i % size];
-    }
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j < size; j++) {
+            largest = fmax(largest, fabs(basis[i * size + j]));
+            basis[i * size + j] *= scales[j];
+        }
     return largest;
 }
 

@@ -165,8 +165,9 @@ def parallel() -> None:
         inside = median(float(re.search(r"total +(\S+)", run.output)[1]) for run in ranks)
         pair, whole = median(pairs), median(run.wall for run in ranks)
         print(
-            f"{8 * cells**3} atoms: {pair:.2f} s a job; two ranks {whole:.2f} s, {pair / whole:.0%} "
-            f"({pair / inside:.0%} without the launch); two threads {pair / median(threads):.0%}",
+            f"{8 * cells**3} atoms: {pair:.2f} s a job; two ranks {whole:.2f} s, "
+            f"{pair / whole:.0%} ({pair / inside:.0%} without the launch); "
+            f"two threads {pair / median(threads):.0%}",
             flush=True,
         )
 
