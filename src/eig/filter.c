@@ -71,7 +71,7 @@ static vz_status grow(solver *s) {
 
 static bool is_found(const solver *s, size_t column) {
     const vz_pair pair = s->pairs[column];
-    return pair.energy > s->search->edge && pair.residual <= 0.9 * s->search->goal &&
+    return pair.energy > s->search->edge && pair.residual <= vz_search_accepted(s->search) &&
            pair.energy <= s->history.reach + s->search->goal;
 }
 

@@ -324,7 +324,7 @@ static void examine(solver *s, double *x) {
     if (!(deflate(s, x, s->lanczos.previous) >= LEAST_NEW_PART))
         return;
     const vz_pair pair = vz_vector_measure(s->search->op, x);
-    if (!(pair.residual <= 0.9 * s->search->goal)) {
+    if (!(pair.residual <= vz_search_accepted(s->search))) {
         s->at.rejected_residual = fmax(s->at.rejected_residual, pair.residual);
         return;
     }

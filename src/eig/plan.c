@@ -166,7 +166,7 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
     }
     if (!s->is_checking)
         return needed;
-    plan->worst = fmax(plan->worst, 0.9 * s->search->goal * doubt_of_check(s));
+    plan->worst = fmax(plan->worst, vz_search_accepted(s->search) * doubt_of_check(s));
     return plan->open;
 }
 
@@ -220,7 +220,8 @@ static double degree_to_shed(const survey *s, const vz_plan *plan, size_t needed
 static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *history) {
     const vz_search *search = s->search;
     const double rank = (double)vz_operator_rank(search->op), sure = SURE_GAIN + log(rank) / 2;
-    const bool is_whole = (double)s->count == rank, converged = plan->worst <= 0.9 * search->goal;
+    const bool is_whole = (double)s->count == rank,
+               converged = plan->worst <= vz_search_accepted(search);
     const bool needs_check = s->is_interior && !s->is_checking && !is_whole &&
                              s->reach - s->gap_start > 2 * (search->gap_end - s->gap_start);
     if (s->is_filled && converged && (is_whole || plan->open == 0 || history->total_gain >= sure))
@@ -248,7 +249,8 @@ static bool review(const survey *s, double worst, double moved, vz_history *hist
     if (history->gain == 0)
         return false;
     const double achieved = log(history->worst / worst);
-    const bool kept = s->is_filled && (achieved >= history->gain / 2 || worst <= search->goal);
+    const bool kept =
+        s->is_filled && (achieved >= history->gain / 2 || worst <= vz_search_accepted(search));
     if (!kept)
         history->floor = fmin(history->floor, history->margin / 4);
     else if (history->worst < history->margin / 100 && history->floor < history->margin / 4)

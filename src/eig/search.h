@@ -27,6 +27,11 @@ static inline double vz_search_norm(const vz_search *search) {
     return fmax(fabs(search->bottom), fabs(search->top));
 }
 
+// The largest residual of a converged vector. It leaves room for the rounding of a recomputation.
+static inline double vz_search_accepted(const vz_search *search) {
+    return 0.9 * search->goal;
+}
+
 // Refuses a job that needs more than the node's memory on some rank.
 static inline vz_status vz_check_memory(vz_comm comm, double bytes) {
     return vz_comm_agree(comm, vz_machine_check_memory(bytes));

@@ -1,10 +1,9 @@
 // The eigensolver's scalar mathematics: the filter, and what a tridiagonal matrix tells.
-#include "unit.h"
-
 #include "core/random.h"
 #include "eig/lapack.h"
 #include "eig/polynomial.h"
 #include "eig/tridiagonal.h"
+#include "tests/unit/unit.h"
 
 #include <math.h>
 
@@ -35,11 +34,12 @@ static void filter_is_small_outside_and_has_no_zero_inside(void **state) {
         const double rate = vz_window_rate(window, (low + high) / 2), gain = 5 + 5 * u[2];
         vz_polynomial p = vz_polynomial_make(window, (int)(gain / rate));
         const double peak = vz_polynomial_value(&p, (low + high) / 2);
-        assert_true(fabs(log(fabs(peak)) - gain) < 1.5);
+        const double shortfall = gain - log(fabs(peak)); // the planner allows for about 1
+        assert_true(shortfall > 0 && shortfall < 2);
         for (int n = 0; n <= 100; n++) {
             assert_true(vz_polynomial_value(&p, between(low, high, n, 100)) * peak > 0);
-            assert_true(fabs(vz_polynomial_value(&p, between(-1, low, n, 100))) < 6);
-            assert_true(fabs(vz_polynomial_value(&p, between(high, 1, n, 100))) < 6);
+            assert_true(fabs(vz_polynomial_value(&p, between(-1, low, n, 100))) < 3);
+            assert_true(fabs(vz_polynomial_value(&p, between(high, 1, n, 100))) < 3);
         }
         vz_polynomial_free(&p);
     }
