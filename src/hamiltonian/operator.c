@@ -119,11 +119,12 @@ static slice_route plan_route(const vz_operator *op) {
 static void move_items(vz_comm comm, size_t size, const char *items, const uint32_t *picked,
                        size_t picked_count, const int *sent, char *target, const uint32_t *placed,
                        size_t placed_count) {
-    VZ_AUTO_FREE char *outgoing = vz_realloc(NULL, picked_count, size);
+    char *outgoing = vz_realloc(NULL, picked_count, size);
     for (size_t k = 0; k < picked_count; k++)
         memcpy(outgoing + k * size, items + picked[k] * size, size);
     VZ_AUTO_FREE int *received = VZ_NEW(int, comm.size);
     VZ_AUTO_FREE char *arrived = vz_comm_exchange(comm, outgoing, size, sent, received);
+    free(outgoing);
     for (size_t k = 0; k < placed_count; k++)
         memcpy(target + placed[k] * size, arrived + k * size, size);
 }
