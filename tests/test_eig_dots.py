@@ -21,7 +21,9 @@ def reference(path, band):
 
 def reference_cases():
     paths = {path.name: path for path in CASES.glob("*.txt")}
-    if not SANITIZED:
+    if SANITIZED:
+        paths = {name: path for name, path in paths.items() if "box2" in name}
+    else:
         paths |= {path.name: path for path in (SHARED / "tight-binding" / "cases").glob("*.txt")}
     bands = ("conduction", "valence")
     cases = [(paths[name], band) for name in sorted(paths) for band in bands]
@@ -127,7 +129,7 @@ def test_random_dots_match_the_dense_hamiltonian(seed):
 
 
 @pytest.mark.parametrize("band", ["conduction", "valence"])
-@pytest.mark.parametrize("model", [{}, {"field": [1.5, 0, 0]}, {"u0": 6.0, "epsilon": 5.0}])
+@pytest.mark.parametrize("model", [{}, {"field": [6, 0, 0]}, {"u0": 6.0, "epsilon": 5.0}])
 def test_the_gap_is_found_under_strong_potentials(band, model):
     atoms = ase.io.read(BOX2)
     atoms.numbers[:: 64 if model else 4] = 15
@@ -139,7 +141,8 @@ def test_the_gap_is_found_under_strong_potentials(band, model):
 
 def test_overlapping_bands_are_refused_but_can_be_asked_for_by_energy():
     keys = {"structure": BOX2, "spin_orbit": False, "field": [12, 0, 0]}
-    assert "close the gap" in refusal("eig", **keys)
+    for strength in (8, 12):
+        assert "close the gap" in refusal("eig", **{**keys, "field": [strength, 0, 0]})
     matrix, _ = hamiltonian(ase.io.read(BOX2), False, field=keys["field"])
     levels = np.linalg.eigvalsh(matrix.toarray())
     assert abs(solve(above=0.5, **keys)["eigenvalues"] - levels[levels > 0.5][:10]).max() < 1e-9

@@ -5,7 +5,7 @@
 
 #include "hamiltonian/dot.h"
 
-enum { PROBED_VECTORS = 6, MOST_PROBES = 12 };
+enum { PROBED_VECTORS = 12, MOST_PROBES = 12 };
 
 #define SURE_GAP 0.3       // eV
 #define MIDDLE_OF_GAP 0.56 // eV
@@ -24,12 +24,11 @@ static vz_status overlapping(void) {
 }
 
 // Counts the leading vectors that belong to the band on the other side of the gap.
-static vz_status count_strangers(const vz_eig_job *job, vz_found *found, size_t count,
-                                 size_t *strangers) {
+static vz_status count_strangers(const vz_eig_job *job, vz_found *found, size_t *strangers) {
     const vz_dot_model *dot = job->op->model;
     VZ_AUTO_FREE double *x = vz_vector_new(job->op);
     *strangers = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < found->count; i++) {
         vz_found_get(found, i, x);
         const double character =
             found->vectors[i].energy - vz_vector_average(job->op, x, dot->potentials);
@@ -42,37 +41,45 @@ static vz_status count_strangers(const vz_eig_job *job, vz_found *found, size_t 
     return VZ_OK;
 }
 
-// Looks to both sides of a guess, and moves it past levels of the wrong band.
+// The vectors in the band on one side. There is a valence state for each bond and spin.
+static int64_t band_size(const vz_operator *op, vz_eig_side side) {
+    const vz_dot_model *dot = op->model;
+    int64_t ends = 0;
+    for (size_t n = 0; n < VZ_BONDS * op->sites; n++)
+        ends += dot->neighbours[n] != dot->zero_site;
+    const int64_t bonds = vz_comm_reduce_integer(op->comm, VZ_SUM, ends) / 2;
+    return side == VZ_ABOVE ? vz_operator_rank(op) - bonds : bonds;
+}
+
+// Moves a guess past levels of the wrong band, until there are none on either side.
 static vz_status seek_gap(const vz_eig_job *job, vz_band_edges *gap) {
     const vz_dot_model *dot = job->op->model;
     vz_eig_job probe = *job;
-    probe.levels = PROBED_VECTORS * vz_operator_copies(job->op);
     probe.edge = dot->mean_potential + MIDDLE_OF_GAP;
     probe.side = VZ_ABOVE;
     probe.tolerance = 1e-6;
     probe.checkpoint = NULL;
     probe.clearance = probe.likely_range = 0;
-    bool other_side_is_right = false;
-    for (int n = 0; n < MOST_PROBES; n++) {
+    for (int n = 0, clean_sides = 0; n < MOST_PROBES; n++) {
+        const int64_t size = band_size(job->op, probe.side);
+        if (size == 0)
+            break;
+        probe.levels = VZ_MIN(size, PROBED_VECTORS) * vz_operator_copies(job->op);
         VZ_AUTO(vz_found_free) vz_found found = {0};
-        const vz_status status = vz_eig_solve(&probe, &found);
-        VZ_TRY(vz_error_context(status, "while looking for the gap"));
+        VZ_TRY(vz_error_context(vz_eig_solve(&probe, &found), "while looking for the gap"));
         size_t strangers;
-        VZ_TRY(count_strangers(&probe, &found, found.count, &strangers));
+        VZ_TRY(count_strangers(&probe, &found, &strangers));
         const bool is_up = probe.side == VZ_ABOVE;
-        double *ahead = is_up ? &gap->conduction : &gap->valence;
-        double *behind = is_up ? &gap->valence : &gap->conduction;
-        if (strangers > 0)
-            *behind = found.vectors[strangers - 1].energy;
-        if (strangers == found.count) {
-            probe.edge = *behind + (is_up ? 1e-5 : -1e-5);
-            other_side_is_right = true;
+        if (strangers > 0) {
+            const double last = found.vectors[strangers - 1].energy;
+            probe.edge = strangers < found.count ? (last + found.vectors[strangers].energy) / 2
+                                                 : last + (is_up ? 1e-5 : -1e-5);
+            clean_sides = 0;
             continue;
         }
-        *ahead = found.vectors[strangers].energy;
-        if (strangers > 0 || other_side_is_right)
+        *(is_up ? &gap->conduction : &gap->valence) = found.vectors[0].energy;
+        if (++clean_sides == 2)
             return VZ_OK;
-        other_side_is_right = true;
         probe.side = is_up ? VZ_BELOW : VZ_ABOVE;
     }
     return overlapping();
@@ -103,26 +110,13 @@ static vz_status solve_from(vz_eig_job *job, vz_band_edges gap, vz_found *found,
     job->clearance = 0.9 * (gap.conduction - gap.valence);
     guess_range(job);
     VZ_TRY(vz_eig_solve(job, found));
-    return count_strangers(job, found, 1, strangers);
-}
-
-// There is a valence state for each bond and spin.
-static vz_status check_levels(const vz_eig_job *job) {
-    const vz_operator *op = job->op;
-    const vz_dot_model *dot = op->model;
-    int64_t ends = 0;
-    for (size_t n = 0; n < VZ_BONDS * op->sites; n++)
-        ends += dot->neighbours[n] != dot->zero_site;
-    const int64_t bonds = vz_comm_reduce_integer(op->comm, VZ_SUM, ends) / 2;
-    const int64_t states =
-        vz_operator_copies(op) * (job->side == VZ_ABOVE ? vz_operator_rank(op) - bonds : bonds);
-    VZ_REQUIRE(job->levels <= states, "levels: %lld are asked for, but the band has only %lld",
-               (long long)job->levels, (long long)states);
-    return VZ_OK;
+    return count_strangers(job, found, strangers);
 }
 
 vz_status vz_eig_solve_band(vz_eig_job *job, vz_found *found) {
-    VZ_TRY(check_levels(job));
+    const int64_t states = band_size(job->op, job->side) * vz_operator_copies(job->op);
+    VZ_REQUIRE(job->levels <= states, "levels: %lld are asked for, but the band has only %lld",
+               (long long)job->levels, (long long)states);
     vz_band_edges gap = ((const vz_dot_model *)job->op->model)->gap;
     size_t strangers = 0;
     if (job->resume || gap.conduction - gap.valence >= SURE_GAP) {
