@@ -237,8 +237,9 @@ static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *
 }
 
 // Compares the last filter's promise with its effect. Returns whether it was kept.
-static bool review(const survey *s, double worst, double moved, vz_history *history) {
+static bool review(const survey *s, const vz_plan *plan, double moved, vz_history *history) {
     const vz_search *search = s->search;
+    const double worst = plan->worst;
     const double span = s->reach - fmax(search->edge, search->bottom);
     if (history->most_degree == 0) {
         *history = (vz_history){.floor = fmax(span, (search->top - search->bottom) / 100) / 8,
@@ -255,7 +256,7 @@ static bool review(const survey *s, double worst, double moved, vz_history *hist
         history->floor = fmin(history->floor, history->margin / 4);
     else if (history->worst < history->margin / 100 && history->floor < history->margin / 4)
         history->floor = history->margin / 4;
-    else if (achieved >= 0.95 * history->gain)
+    else if (achieved >= 0.95 * history->gain && !plan->reaches_past)
         history->floor = fmin(2 * history->floor, (search->top - search->bottom) / 8);
     history->stalls++;
     if ((worst > 0 && worst < history->best / 2) || moved > history->margin / 2) {
@@ -299,7 +300,7 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     const size_t needed = list_open(&s, history->margin, &plan);
     const bool was_filtered = history->gain > 0;
     const double moved = history->most_degree > 0 ? fabs(history->reach - s.reach) : 0;
-    const bool kept = review(&s, plan.worst, moved, history);
+    const bool kept = review(&s, &plan, moved, history);
     const double spread = s.order[plan.open ? plan.columns[plan.open - 1] : count - 1].key;
     if (s.is_filled || history->margin > 2 * s.order[count - 1].key)
         history->barren_gain = 0;
