@@ -58,6 +58,7 @@ typedef struct {
     const vz_pair *pairs;
     size_t count;
     bool is_interior, is_checking;
+    bool is_sure;   // that the check would have shown a buried level
     bool is_filled; // whether enough pairs lie on the wanted side
     double reach, slack;
     double gap_start; // down to which the window may reach for free
@@ -129,6 +130,19 @@ static vz_window window_of(const survey *s, double margin) {
     return window;
 }
 
+static double sure_gain(const vz_search *search) {
+    return SURE_GAIN + log((double)vz_operator_rank(search->op)) / 2;
+}
+
+// Adds what the range has gained over the best spare pair, and returns whether that is enough. The
+// filter's logarithm lies below a half ellipse over the margin.
+static bool book_check(const survey *s, vz_history *history) {
+    const double place = fmin(s->order[s->search->wanted].key / history->margin, 1);
+    if (place > 0)
+        history->check_gain += history->gain * (1 - sqrt(1 - place * place));
+    return history->check_gain >= sure_gain(s->search);
+}
+
 // By what factor the best spare pair is from being so clean that a level in the range, which grows
 // faster, would have shown.
 static double doubt_of_check(const survey *s) {
@@ -150,9 +164,9 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
     for (size_t n = 0; n < s->count; n++) {
         const vz_pair pair = s->pairs[s->order[n].column];
         const bool in_range = s->order[n].key <= s->slack;
-        const bool may_hide =
-            s->order[n].key < margin / 4 && pair.energy + pair.residual > s->search->edge &&
-            (pair.energy - s->reach - s->slack) * margin <= pair.residual * pair.residual;
+        const bool may_hide = s->order[n].key < margin / 4 &&
+                              pair.energy + pair.residual > s->search->edge &&
+                              pair.energy - pair.residual <= s->reach + s->slack;
         plan->reaches_past |= pair.energy - pair.residual > s->reach + s->slack ||
                               pair.energy + pair.residual < s->search->edge;
         if (pair.residual > s->search->goal / 2)
@@ -164,7 +178,7 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
             needed = plan->open;
         }
     }
-    if (!s->is_checking)
+    if (!s->is_checking || s->is_sure)
         return needed;
     plan->worst = fmax(plan->worst, vz_search_accepted(s->search) * doubt_of_check(s));
     return plan->open;
@@ -219,7 +233,7 @@ static double degree_to_shed(const survey *s, const vz_plan *plan, size_t needed
 
 static vz_action decide(const survey *s, const vz_plan *plan, const vz_history *history) {
     const vz_search *search = s->search;
-    const double rank = (double)vz_operator_rank(search->op), sure = SURE_GAIN + log(rank) / 2;
+    const double rank = (double)vz_operator_rank(search->op), sure = sure_gain(search);
     const bool is_whole = (double)s->count == rank,
                converged = plan->worst <= vz_search_accepted(search);
     const bool needs_check = s->is_interior && !s->is_checking && !is_whole &&
@@ -263,7 +277,12 @@ static bool review(const survey *s, const vz_plan *plan, double moved, vz_histor
         history->best = worst > 0 ? worst : (double)INFINITY;
         history->stalls = 0;
     }
-    if (!kept && history->stalls >= 3 && moved < history->margin / 30)
+    // A stall with a steady spread means that the window holds levels that the block does not.
+    const double spread = s->order[s->count - 1].key;
+    if (history->ceiling > 0 && (history->gain < 1.5 || spread > 1.2 * history->spread))
+        history->ceiling = 2 * history->margin;
+    else if (!kept && history->stalls >= 3 && moved < history->margin / 30 &&
+             spread > 0.8 * history->spread)
         history->ceiling = history->margin / 2;
     return kept;
 }
@@ -295,14 +314,16 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     VZ_AUTO(free_survey) survey s = take_survey(search, pairs, count);
     s.is_checking = history->is_checking > 0 && s.reach >= history->checked_reach - s.slack;
     history->is_checking = s.is_checking;
+    s.is_sure = s.is_checking && book_check(&s, history);
     s.gap_start = usable_gap_start(&s, history);
     vz_plan plan = {.columns = VZ_NEW(size_t, count)};
     const size_t needed = list_open(&s, history->margin, &plan);
     const bool was_filtered = history->gain > 0;
     const double moved = history->most_degree > 0 ? fabs(history->reach - s.reach) : 0;
+    const double outermost = s.order[count - 1].key;
     const bool kept = review(&s, &plan, moved, history);
     const double spread = s.order[plan.open ? plan.columns[plan.open - 1] : count - 1].key;
-    if (s.is_filled || history->margin > 2 * s.order[count - 1].key)
+    if (s.is_filled || history->margin > 2 * outermost)
         history->barren_gain = 0;
     plan.action = decide(&s, &plan, history);
     if (plan.action == VZ_PLAN_FILTER && was_filtered && !kept && spread < history->margin / 8 &&
@@ -317,6 +338,7 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     }
     if (plan.action == VZ_PLAN_CHECK) {
         history->is_checking = 1;
+        history->check_gain = 0;
         history->checked_reach = s.reach;
     }
     history->floor = fmax(history->floor, moved / 100);
@@ -326,6 +348,7 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
         plan.columns[n] = s.order[plan.columns[n]].column;
     history->reach = s.reach;
     history->margin = margin;
+    history->spread = outermost;
     history->worst = plan.worst;
     history->gain = 0;
     return plan;

@@ -13,8 +13,10 @@ typedef struct {
     double barren_gain;   // summed since the side was last seen to hold enough levels
     double worst, best;   // the last residual of the open levels, and the lowest so far
     double stalls;        // rounds since the best was halved
+    double spread;        // from the wanted range to the block's last pair
     double ceiling;       // of the margin, once a wide one has stalled; else 0
     double is_checking, checked_reach; // whether the spare columns are fresh, and since which reach
+    double check_gain;                 // of the range over the best spare pair, since then
     double shuns_gap;   // whether the window must not reach across the gap below the edge
     double most_degree; // of the next filter
 } vz_history;
