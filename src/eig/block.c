@@ -236,14 +236,15 @@ static void start_filter(filtering *f, double energy_unit) {
     f->current = f->block->strips ? f->block->strips : vz_long_array(3, strip_bytes(op));
     f->block->strips = f->current;
     f->previous = f->current + strip_bytes(op);
+    bool is_fed = false;
     for (int l = 0; l < f->strip->count; l++) {
         const vz_strip_lane *lane = &f->strip->lanes[l];
         f->now[l] = lane->through_residual;
         f->unit[l] = lane->through_residual ? lane->pair.residual / energy_unit : 1;
-        if (lane->through_residual)
-            f->source = f->previous + strip_bytes(op);
+        is_fed |= lane->through_residual;
     }
-    if (f->source) {
+    if (is_fed) {
+        f->source = f->previous + strip_bytes(op);
         memset(f->current, 0, 2 * strip_bytes(op));
         vz_operator_sweep(op, NULL, 2 * bytes, widen_chunk, f);
         vz_operator_sweep(op, f->current, 2 * bytes, source_chunk, f);
