@@ -1,10 +1,12 @@
 // The default method: subspace iteration with a polynomial filter. A round is a Rayleigh-Ritz step
 // in double precision, a plan, and a filter of up to thousands of products without any reduction.
 // The block holds more vectors than are wanted, so it finds every copy of a level.
+#include "core/throttle.h"
 #include "eig/checkpoint.h"
 #include "eig/plan.h"
 #include "eig/ritz.h"
 
+#include <omp.h>
 #include <string.h>
 
 enum { STEPS_PER_VOTE = 16, MOST_FRESH_STARTS = 3 };
@@ -22,6 +24,7 @@ typedef struct {
     int fresh_starts;
     int64_t launch_steps, round_steps; // the search's steps when each began
     double gain_per_step;              // roughly, for progress
+    vz_throttle throttle;
     vz_vote stop_vote;
     bool is_voting, stopping;
 } solver;
@@ -88,6 +91,7 @@ static void refresh_spares(solver *s) {
 static bool after_step(void *context) {
     solver *s = context;
     vz_search *search = s->search;
+    vz_throttle_step(&s->throttle, vz_clock());
     if (++search->steps % STEPS_PER_VOTE != 0)
         return true;
     vz_search_progress(search, s->plan.worst,
@@ -109,6 +113,7 @@ static void filter(solver *s) {
     const double strips = ceil((double)plan->active / (double)lanes);
     s->round_steps = search->steps;
     s->gain_per_step = vz_window_rate(plan->window, s->history.reach) / strips / 2;
+    s->throttle = vz_throttle_start(search->op->comm.size == 1 && omp_get_max_threads() > 1);
     for (size_t first = 0; first < plan->active && !s->stopping; first += lanes) {
         vz_strip strip = {plan->precision, (int)VZ_MIN(lanes, plan->active - first),
                           .after_step = after_step, .context = s};
@@ -121,6 +126,7 @@ static void filter(solver *s) {
         vz_block_filter(s->block, &p, &strip);
         search->products += (search->steps - before) * strip.count;
     }
+    vz_throttle_end(&s->throttle);
     if (s->is_voting)
         s->stopping = vz_vote_finish(search->op->comm, &s->stop_vote);
     s->is_voting = false;
