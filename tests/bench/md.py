@@ -1,6 +1,6 @@
 """Molecular dynamics beside NEP_CPU, on two cores, and at a million atoms.
 
-usage: python tests/bench/md.py [peer] [parallel] [million]
+usage: python tests/bench/md.py [million] [peer] [parallel]
 
 The models are the published ones of docs/performance.md, in $VERLITZ_SHARED/nep/models.
 """
@@ -145,20 +145,23 @@ def on_two_cores() -> None:
 
 
 def at_a_million() -> None:
-    """Both sizes start from the perfect crystal and take the same steps."""
-    print("| Atoms | Atom-steps/s | Whole command | Bytes per atom |\n| --- | --- | --- | --- |")
+    """Both sizes start from the perfect crystal and take the same steps.
+
+    A child's peak memory is at least this script's, so this part must run before the peer.
+    """
+    print("| Atoms | Atom-steps/s | Whole command | Peak memory |\n| --- | --- | --- | --- |")
     for cells in (10, 63):
         start = time.perf_counter()
         job = launch(md_keys(BULK, {**BULK.structure, "cells": cells}, 50))
         peak = os.wait4(job.pid, 0)[2].ru_maxrss * 1024
         seconds, atoms = time.perf_counter() - start, 4 * cells**3
         print(
-            f"| {atoms} | {rate_of(job):,.0f} | {seconds:.1f} s | {peak / atoms:,.0f} |", flush=True
+            f"| {atoms} | {rate_of(job):,.0f} | {seconds:.1f} s | {peak / 1e6:.0f} MB |", flush=True
         )
 
 
 def main() -> None:
-    parts = {"peer": against_peer, "parallel": on_two_cores, "million": at_a_million}
+    parts = {"million": at_a_million, "peer": against_peer, "parallel": on_two_cores}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in sys.argv[1:] or parts:
