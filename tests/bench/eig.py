@@ -51,7 +51,7 @@ class Run:
     wall: float
     cpu: float  # seconds of all its processes
     memory: int  # bytes, of the largest process
-    output: str | None  # None if it failed or was cut off
+    output: str  # empty if it failed or was cut off
 
 
 def measure(command: list[str], limit: float | None = None, **variables: str) -> Run:
@@ -65,10 +65,11 @@ def measure(command: list[str], limit: float | None = None, **variables: str) ->
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, text=True, preexec_fn=set_limit
     ) as process:
+        assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return Run(wall, cpu, 1024 * usage.ru_maxrss, output if status == 0 else None)
+    return Run(wall, cpu, 1024 * usage.ru_maxrss, output if status == 0 else "")
 
 
 def eig_line(**keys: Any) -> list[str]:
@@ -110,7 +111,7 @@ def run_peer(peer: str, target: float, is_complex: bool, limit: float) -> Run:
 
 def report(name: str, run: Run, ours: Run, levels: np.ndarray) -> None:
     verdict = "unfinished"
-    if run.output is not None:
+    if run.output:
         found = np.array(run.output.split(), float)
         agrees = found.shape == levels.shape and abs(found - levels).max() < 1e-8
         verdict = "same levels" if agrees else f"other levels: {found.round(7)}"
@@ -123,7 +124,7 @@ def report(name: str, run: Run, ours: Run, levels: np.ndarray) -> None:
 
 def run_verlitz(**keys: Any) -> Run:
     run = measure(eig_line(**keys))
-    assert run.output is not None
+    assert run.output
     with h5py.File("eig.h5") as file:
         run.output = " ".join(map(str, file["eigenvalues"][:]))
     return run
@@ -162,7 +163,7 @@ def parallel() -> None:
             pairs.append((time.perf_counter() - start) / 2)
             ranks.append(measure(eig_line(ranks=2, **keys)))
             threads.append(measure(eig_line(threads=2, **keys)).wall)
-        inside = median(float(re.search(r"total +(\S+)", run.output)[1]) for run in ranks)
+        inside = median(float(re.findall(r"total +(\S+)", run.output)[0]) for run in ranks)
         pair, whole = median(pairs), median(run.wall for run in ranks)
         print(
             f"{8 * cells**3} atoms: {pair:.2f} s a job; two ranks {whole:.2f} s, "
