@@ -138,9 +138,11 @@ def test_an_output_folder_gets_the_default_name():
 
 def test_a_terminal_gets_a_progress_bar():
     reader, terminal = pty.openpty()
-    line = command_line("md", **MD | {"steps": 10**9}, walltime="1s")
-    subprocess.run(line, env=environment(), stderr=terminal, stdout=subprocess.DEVNULL)
-    assert "░" in os.read(reader, 4096).decode(errors="ignore")
+    line = command_line("md", **MD | {"steps": 10**9}, walltime="60s")
+    with subprocess.Popen(line, env=environment(), stderr=terminal) as job:
+        shown = os.read(reader, 4096).decode(errors="ignore")
+        job.terminate()
+    assert "░" in shown
 
 
 def test_bootstrap_names_the_packages_that_it_may_not_install():

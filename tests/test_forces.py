@@ -129,6 +129,15 @@ def test_gupta_gives_the_published_cohesive_energy():
     assert result.get_potential_energy() / 4 == pytest.approx(-3.779, abs=1e-3)
 
 
+def test_a_random_alloy_records_the_seed_that_repeats_it():
+    alloy = {"shape": "fcc", "cells": 2, "element": ["Au", "Cu"]}
+    keys = dict(structure=alloy, potential=RandomNep(("Au", "Cu")).write("model.txt"))
+    verlitz("eval", **keys)
+    first = ase.io.read("eval.xyz")
+    verlitz("eval", **keys, seed=first.info["seed"], output="again")
+    assert list(ase.io.read("again.xyz").symbols) == list(first.symbols)
+
+
 def test_every_frame_is_evaluated():
     model = RandomNep(elements=("Au", "Cu"))
     frames = [rattled(cube(1)), Icosahedron("Cu", 2), Atoms("AuCu", [(0, 0, 0), (0, 0, 2.4)])]

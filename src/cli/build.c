@@ -20,8 +20,8 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
     cli_draw_seed(comm, &keys->build.seed);
     VZ_AUTO(vz_structure_free) vz_structure structure = {0};
-    bool is_random;
-    VZ_TRY(vz_build(comm, &keys->build, &structure, &is_random));
+    VZ_TRY(vz_build(comm, &keys->build, &structure));
+    const bool is_random = structure.is_random;
     VZ_AUTO_FREE char *seed = vz_format("seed=%lld", (long long)keys->build.seed);
     VZ_TRY(vz_xyz_save(comm, path, &structure, is_random ? seed : NULL));
     VZ_AUTO_FREE char *formula = vz_structure_formula(comm, &structure);

@@ -37,10 +37,8 @@ static void write_frame(evaluation *job, const vz_system *system) {
             tensor[n] /= -vz_cell_volume(cell);
         vz_xyz_print_array(&pairs, "stress", tensor, 9);
     }
-    const vz_node *element = vz_node_find(job->keys->forces.source.structure, "element");
-    if (job->keys->compute.seed_drawn && element && element->count > 1 &&
-        !vz_node_find(job->keys->forces.source.structure, "seed")) // a random alloy
-        vz_buffer_print(&pairs, " seed=%lld", (long long)job->keys->compute.seed);
+    if (system->whole.is_random)
+        vz_buffer_print(&pairs, " seed=%lld", (long long)system->whole.seed);
     VZ_AUTO(vz_structure_free) vz_structure atoms = vz_system_collect(system);
     VZ_AUTO_FREE double *results = vz_system_collect_results(system);
     const vz_xyz_extra columns[] = {

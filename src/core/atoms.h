@@ -30,6 +30,8 @@ typedef struct {
     vz_atom *atoms;
     double *site_potential; // eV per atom from the column `potential`, or NULL
     bool has_velocities, has_masses, has_fixed;
+    bool is_random; // it was built, and `seed` decided its arrangement
+    int64_t seed;
 } vz_structure;
 
 // An even division of `total` items: part p starts at vz_slice_start(total, p, parts).

@@ -234,28 +234,29 @@ static vz_status place_atoms(vz_comm comm, const vz_build_settings *settings, vz
 }
 
 // A block or a sphere of silicon that does not repeat.
-static vz_status build_dot(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
-                           bool *is_random) {
+static vz_status build_dot(vz_comm comm, const vz_build_settings *settings,
+                           vz_structure *structure) {
     vz_build_settings host = *settings;
     host.shape = settings->cells.count > 0 ? VZ_DIAMOND : SPHERE;
     vz_crystal silicon;
     vz_crystal_of_element(vz_element_find("Si"), &silicon);
     VZ_TRY(place_atoms(comm, &host, silicon, structure));
     structure->cell = (vz_cell){0};
-    return vz_donors_place(comm, settings->donors, (uint64_t)settings->seed, structure, is_random);
+    return vz_donors_place(comm, settings->donors, (uint64_t)settings->seed, structure,
+                           &structure->is_random);
 }
 
-vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
-                   bool *is_random) {
+vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure) {
     vz_composition composition;
     vz_crystal crystal;
     VZ_TRY(check_keys(settings));
+    structure->seed = settings->seed;
     if (settings->shape == DOT)
-        return build_dot(comm, settings, structure, is_random);
+        return build_dot(comm, settings, structure);
     VZ_TRY(vz_composition_parse(settings->element, &composition));
     VZ_TRY(choose_crystal(settings, &composition, &crystal));
     VZ_TRY(place_atoms(comm, settings, crystal, structure));
     vz_composition_assign(&composition, (uint64_t)settings->seed, structure);
-    *is_random = composition.count > 1;
+    structure->is_random = composition.count > 1;
     return VZ_OK;
 }

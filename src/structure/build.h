@@ -16,6 +16,5 @@ typedef struct {
 
 extern const vz_option vz_build_options[];
 
-// `settings->seed` must be set. `*is_random` tells whether it mattered.
-vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure,
-                   bool *is_random);
+// `settings->seed` must be set.
+vz_status vz_build(vz_comm comm, const vz_build_settings *settings, vz_structure *structure);

@@ -66,8 +66,7 @@ static vz_status build(vz_comm comm, const vz_source_settings *source, int64_t s
     VZ_TRY(vz_options_parse(vz_build_options, source->structure, &settings));
     if (settings.seed == VZ_UNSET)
         settings.seed = seed;
-    bool is_random;
-    return vz_build(comm, &settings, structure, &is_random);
+    return vz_build(comm, &settings, structure);
 }
 
 vz_status vz_source_load(vz_comm comm, const vz_source_settings *settings, int64_t seed,
