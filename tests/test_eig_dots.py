@@ -94,6 +94,18 @@ def test_no_level_is_lost_in_200_random_starts():
         check_reference(CASES / f"{case}.txt", band, 1 + seed % 7, seed=seed, method=method)
 
 
+def test_levels_far_apart_converge_although_their_filters_are_short():
+    quarters = [(0, 0, 0), (1, 1, 1), (3, 3, 1), (3, 1, 3), (2, 2, 0), (1, 3, 3), (2, 0, 2)]
+    atoms = ase.Atoms("Si7", np.array(quarters) * LATTICE / 4)
+    ase.io.write("dot.xyz", atoms)
+    field = [-0.126, -0.05, 0.011]
+    verlitz("export", "dot.xyz", output="h.mtx", spin_orbit=False, field=field)
+    expected = np.linalg.eigvalsh(scipy.io.mmread("h.mtx").toarray())[4::-1]  # five bonds
+    keys = dict(structure="dot.xyz", band="valence", levels=5, spin_orbit=False, field=field)
+    for seed in range(10 if SANITIZED else 150):
+        assert abs(solve(**keys, seed=seed)["eigenvalues"] - expected).max() < 1e-8
+
+
 def test_a_hundred_levels():
     matrix, expected = dense_levels(ase.io.read(BOX2), True, "conduction", 100)
     found = solve(structure=BOX2, levels=100, vectors=True, ranks=2)

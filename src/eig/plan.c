@@ -297,7 +297,8 @@ static double design_filter(const survey *s, const vz_history *history, bool kep
     plan->active =
         kept && plan->open ? cheapest_active(s, plan, needed, floor, &margin) : plan->open;
     plan->window = window_of(s, margin);
-    const double left = fmax(log(plan->worst / search->goal) + SPARE_GAIN, 2);
+    // A short filter may gain less than a projection beside unconverged columns loses.
+    const double left = fmax(log(plan->worst / search->goal) + SPARE_GAIN, 2 + history->stalls);
     const double gain = kept ? left / ceil(left / MOST_GAIN) : fmin(SEEKING_GAIN, left);
     const double rate = vz_window_rate(plan->window, s->reach), degree = (gain + LOST_GAIN) / rate;
     const double shedding = kept ? degree_to_shed(s, plan, needed) : (double)INFINITY;
