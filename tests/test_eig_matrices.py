@@ -150,7 +150,8 @@ def test_fewer_rows_than_ranks(size, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_too_few_levels_are_refused(method):
     keys = {"matrix": save(disguised(np.arange(200))), "method": method}
-    assert "only 4 lie above 195.5" in refusal("eig", above=195.5, **keys)
+    for seed in range(10):
+        assert "only 4 lie above 195.5" in refusal("eig", above=195.5, seed=seed, **keys)
     assert "only 0 lie below -0.5" in refusal("eig", below=-0.5, **keys)
     assert "only 0 lie above 1000" in refusal("eig", above=1000, **keys)
     assert "only 200" in refusal("eig", levels=201, **keys)

@@ -171,7 +171,7 @@ static size_t list_open(const survey *s, double margin, vz_plan *plan) {
                               pair.energy + pair.residual < s->search->edge;
         if (pair.residual > s->search->goal / 2)
             plan->columns[plan->open++] = n;
-        else
+        if (pair.residual <= vz_search_accepted(s->search))
             plan->converged += in_range && pair.energy > s->search->edge;
         if (in_range || may_hide) {
             plan->worst = fmax(plan->worst, pair.residual);
