@@ -4,12 +4,17 @@ project(Verlitz LANGUAGES C)
 option(VZ_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(VZ_WERROR "Treat warnings as errors" OFF)
 option(VZ_TESTS "Build the tests" OFF)
+option(VZ_AVX512 "Build the AVX-512 kernels, which take a quarter of the build's time" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The program and the shared library are linked from the same objects.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(MPI REQUIRED COMPONENTS C)
@@ -91,10 +96,10 @@ set_source_files_properties(src/potential/cluster_lj_simd.c src/potential/cluste
 vz_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   vz_add_kernels(avx2 -march=x86-64-v3)
-  if(VZ_SANITIZE) # it would take a quarter of that build's time, for the same loops
-    target_compile_definitions(vz_settings INTERFACE VZ_WITHOUT_AVX512)
-  else()
+  if(VZ_AVX512)
     vz_add_kernels(avx512 -march=x86-64-v4)
+  else()
+    target_compile_definitions(vz_settings INTERFACE VZ_WITHOUT_AVX512)
   endif()
 endif()
 

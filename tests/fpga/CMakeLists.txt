@@ -1,6 +1,5 @@
 # The stand-ins for an XDMA board and for XRT's kernel driver.
 add_library(fabric OBJECT fabric.c)
-set_target_properties(fabric PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(fabric PUBLIC vz_settings PkgConfig::LIBRARIES ${CMAKE_DL_LIBS})
 
 add_executable(xdma_board xdma_board.c)
