@@ -1,10 +1,15 @@
 cmake_minimum_required(VERSION 3.22)
-project(Verlitz LANGUAGES C)
+file(STRINGS src/core/version.h version REGEX VZ_VERSION)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/core/version.h)
+project(Verlitz VERSION ${version} LANGUAGES C
+        DESCRIPTION "Molecular dynamics and tight-binding levels of nanostructures")
 
 option(VZ_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(VZ_WERROR "Treat warnings as errors" OFF)
 option(VZ_TESTS "Build the tests" OFF)
 option(VZ_AVX512 "Build the AVX-512 kernels, which take a quarter of the build's time" ON)
+option(VZ_HLS "Build verlitz-hls, if libclang is there" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -15,6 +20,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+
+include(src/packaging/layout.cmake)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(MPI REQUIRED COMPONENTS C)
@@ -58,13 +65,22 @@ list(REMOVE_ITEM sources ${simd_sources} ${cli_sources})
 add_library(vz STATIC ${sources})
 target_link_libraries(vz PUBLIC vz_settings
                          PRIVATE MPI::MPI_C HDF5::HDF5 ZLIB::ZLIB PkgConfig::LIBRARIES)
-# These are loaded on first use; see src/core/library.h.
+
+# Gives `source` the path of a library that it loads on first use; see src/core/library.h. The path
+# ends in the soname, since the name that the linker knows comes only with a development package.
+function(vz_load_later source macro library)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
+  if(NOT headers MATCHES "SONAME +([^\n]+)")
+    message(FATAL_ERROR "${library} must be a shared library")
+  endif()
+  cmake_path(REPLACE_FILENAME library ${CMAKE_MATCH_1})
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS "${macro}=\"${library}\"")
+endfunction()
+vz_load_later(src/eig/lapack.c VZ_OPENBLAS_LIBRARY ${OPENBLAS_LIBRARY})
+vz_load_later(src/eig/lapack.c VZ_LAPACKE_LIBRARY ${LAPACKE_LIBRARY})
+vz_load_later(io/tiff.c VZ_TIFF_LIBRARY ${TIFF_LIBRARY_RELEASE})
 target_include_directories(vz SYSTEM PRIVATE ${TIFF_INCLUDE_DIRS})
-set_source_files_properties(io/tiff.c PROPERTIES COMPILE_DEFINITIONS
-  "VZ_TIFF_LIBRARY=\"${TIFF_LIBRARY_RELEASE}\"")
 target_link_libraries(vz PRIVATE ${CMAKE_DL_LIBS})
-set_source_files_properties(src/eig/lapack.c PROPERTIES COMPILE_DEFINITIONS
-  "VZ_OPENBLAS_LIBRARY=\"${OPENBLAS_LIBRARY}\";VZ_LAPACKE_LIBRARY=\"${LAPACKE_LIBRARY}\"")
 
 # Compiles the kernels for one instruction set, in both precisions; see src/core/simd.h.
 function(vz_add_kernels simd)
@@ -103,13 +119,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 
-add_subdirectory(accel/hls)
+if(VZ_HLS)
+  add_subdirectory(accel/hls)
+endif()
 include(accel/devices.cmake)
 include(inputs/models/embed.cmake)
 
 add_executable(verlitz ${cli_sources})
 target_link_libraries(verlitz PRIVATE vz)
-install(TARGETS verlitz)
+include(src/packaging/install.cmake)
 
 if(VZ_TESTS)
   enable_testing()

@@ -47,7 +47,7 @@ static vz_status load(void) {
                                    {"TIFFSetSubDirectory", &libtiff.turn_to},
                                    {"TIFFReadEncodedStrip", &libtiff.read_strip},
                                    {"TIFFReadEncodedTile", &libtiff.read_tile}};
-    VZ_TRY(vz_library_load(VZ_TIFF_LIBRARY, "libtiff.so.6", routines, VZ_COUNT(routines)));
+    VZ_TRY(vz_library_load(VZ_TIFF_LIBRARY, routines, VZ_COUNT(routines)));
     libtiff.on_error(keep_complaint);
     libtiff.on_warning(NULL);
     *complaint = '\0';

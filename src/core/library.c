@@ -3,11 +3,10 @@
 #include <dlfcn.h>
 #include <string.h>
 
-vz_status vz_library_load(const char *configured, const char *installed, const vz_routine *routines,
-                          size_t count) {
-    void *library = dlopen(configured, RTLD_LAZY | RTLD_GLOBAL);
+vz_status vz_library_load(const char *path, const vz_routine *routines, size_t count) {
+    void *library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
     if (!library)
-        library = dlopen(installed, RTLD_LAZY | RTLD_GLOBAL);
+        library = dlopen(basename(path), RTLD_LAZY | RTLD_GLOBAL);
     if (!library)
         return VZ_FAIL(VZ_FAILED, "cannot load a library: %s", dlerror());
     for (size_t r = 0; r < count; r++) {

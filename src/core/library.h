@@ -10,6 +10,5 @@ typedef struct {
     void *pointer; // the address of the function pointer to set
 } vz_routine;
 
-// `configured` is the library that the build found; another machine may have only `installed`.
-vz_status vz_library_load(const char *configured, const char *installed, const vz_routine *routines,
-                          size_t count);
+// `path` is where the build found the library. Failing that, the loader looks for its file name.
+vz_status vz_library_load(const char *path, const vz_routine *routines, size_t count);

@@ -16,8 +16,8 @@ vz_status vz_lapack_load(void) {
                                   {"LAPACKE_dsyevd", &vz_lapack.dsyevd},
                                   {"LAPACKE_dstebz", &vz_lapack.dstebz},
                                   {"LAPACKE_dstein", &vz_lapack.dstein}};
-    VZ_TRY(vz_library_load(VZ_OPENBLAS_LIBRARY, "libopenblas.so.0", blas, VZ_COUNT(blas)));
-    return vz_library_load(VZ_LAPACKE_LIBRARY, "liblapacke.so.3", lapacke, VZ_COUNT(lapacke));
+    VZ_TRY(vz_library_load(VZ_OPENBLAS_LIBRARY, blas, VZ_COUNT(blas)));
+    return vz_library_load(VZ_LAPACKE_LIBRARY, lapacke, VZ_COUNT(lapacke));
 }
 
 void vz_multiply(bool transpose_a, size_t rows, size_t columns, size_t inner, const double *a,
