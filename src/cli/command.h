@@ -79,10 +79,3 @@ double cli_print_phases(vz_comm comm, const vz_timer *timer);
 const vz_monitor *cli_monitor_start(double walltime);
 // Only shows progress, for a job with nothing to save: signals end it at once.
 const vz_monitor *cli_progress_start(void);
-
-// help.c
-
-void cli_print_overview(void);
-void cli_print_help(const cli_command *command);
-// The reference page, in Markdown.
-void cli_print_reference(void);

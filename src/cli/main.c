@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/help.h"
 #include "cli/stop.h"
 #include "core/version.h"
 #include "io/run_file.h"
@@ -84,6 +85,10 @@ static vz_status dispatch(vz_comm comm, char **arguments) {
         cli_print("verlitz " VZ_VERSION "\n");
     } else if (strcmp(first, "--reference") == 0) {
         cli_print_reference();
+    } else if (strcmp(first, "--man") == 0) {
+        cli_print_man_page();
+    } else if (strcmp(first, "--completion") == 0) {
+        return cli_print_completion(arguments[1] ? arguments[1] : "");
     } else {
         const cli_command *command;
         VZ_TRY(find_command(first, &command));
