@@ -60,7 +60,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c io/*.c mpi/*.c accel/*.c accel/sim/*.c)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/*/*_simd.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(REMOVE_ITEM sources ${simd_sources} ${cli_sources})
+file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.c)
+list(REMOVE_ITEM sources ${simd_sources} ${cli_sources} ${binding_sources})
 
 add_library(vz STATIC ${sources})
 target_link_libraries(vz PUBLIC vz_settings
@@ -128,6 +129,8 @@ include(inputs/models/embed.cmake)
 add_executable(verlitz ${cli_sources})
 target_link_libraries(verlitz PRIVATE vz)
 include(src/packaging/install.cmake)
+
+include(src/bindings/bindings.cmake)
 
 if(VZ_TESTS)
   enable_testing()

@@ -1,0 +1,2 @@
+module verlitz
+end module
