@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { METADATA_ROOM = 1 << 17 }; // bytes reserved beyond the data
+enum { LONG_ROW = 4096 };         // bytes
 
 struct vz_h5 {
     vz_comm comm;
@@ -315,7 +316,8 @@ static void transfer(vz_h5 *file, const char *name, vz_h5_type type, int rank, v
         H5Sselect_none(memory);
         H5Sselect_none(space);
     } else if (rank > 0) {
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.along, NULL, count.along, NULL);
+        const sizes strides = {{block.count[0] > 1 ? (hsize_t)VZ_MAX(block.every, 1) : 1, 1, 1, 1}};
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.along, strides.along, count.along, NULL);
     }
     if (target)
         check_filters(file, name, dataset);
@@ -334,12 +336,19 @@ void vz_h5_write(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5
 
 void vz_h5_read(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5_block block,
                 void *data) {
-    transfer(file, name, type, rank, block, NULL, data);
-    size_t bytes = H5Tget_size(type_of(file, type));
-    for (int axis = 0; axis < rank; axis++)
-        bytes *= (size_t)block.count[axis];
-    if (file->error && bytes > 0)
-        memset(data, 0, bytes);
+    size_t row_bytes = H5Tget_size(type_of(file, type));
+    for (int axis = 1; axis < rank; axis++)
+        row_bytes *= (size_t)block.count[axis];
+    const size_t rows = rank > 0 ? (size_t)block.count[0] : 1;
+    if (block.every > 1 && row_bytes > LONG_ROW) { // HDF5 would gather them number by number
+        block.count[0] = 1;
+        for (size_t row = 0; row < rows; row++, block.start[0] += block.every)
+            transfer(file, name, type, rank, block, NULL, (char *)data + row * row_bytes);
+    } else {
+        transfer(file, name, type, rank, block, NULL, data);
+    }
+    if (file->error && rows * row_bytes > 0)
+        memset(data, 0, rows * row_bytes);
 }
 
 bool vz_h5_has(vz_h5 *file, const char *object, const char *key) {

@@ -33,6 +33,7 @@ typedef struct {
 // A rank's part of a dataset. Its data is contiguous in memory; a count may be zero.
 typedef struct {
     int64_t start[VZ_H5_MAX_RANK], count[VZ_H5_MAX_RANK];
+    int64_t every; // so many rows of the first axis; 0 stands for 1
 } vz_h5_block;
 
 // Whether the file exists and is HDF5. Not collective.

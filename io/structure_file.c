@@ -33,6 +33,7 @@ vz_status vz_structure_file_open(vz_comm comm, const char *path, const vz_struct
 void vz_structure_file_close(vz_structure_file *file) {
     vz_text_close(&file->text);
     vz_h5_discard(&file->h5);
+    vz_frame_store_free(&file->store);
 }
 
 static vz_status check_frame(const vz_structure *structure) {
@@ -57,7 +58,8 @@ static vz_status read_frame(vz_structure_file *file, vz_structure *frame, vz_fra
         return VZ_OK;
     if (file->format == VZ_FORMAT_LAMMPS)
         return vz_lammps_data_read(file->comm, &file->text, &file->hints, frame);
-    return vz_trajectory_read(file->comm, file->h5, file->path, file->next, frame, details);
+    return vz_trajectory_read(file->comm, file->h5, file->path, file->next, &file->store, frame,
+                              details);
 }
 
 vz_status vz_structure_file_next(vz_structure_file *file, vz_structure *structure,

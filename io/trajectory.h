@@ -78,13 +78,18 @@ typedef struct {
     double *forces;      // eV/Å for the slice, or NULL; the caller frees them
 } vz_frame_details;
 
-// `details` may be NULL.
-vz_status vz_trajectory_read(vz_comm comm, vz_h5 *file, const char *path, int64_t frame,
-                             vz_structure *structure, vz_frame_details *details);
+// Frames that were read ahead, since a call of HDF5 costs as much as thousands of atoms.
+typedef struct vz_frame_store vz_frame_store;
+void vz_frame_store_free(vz_frame_store **store);
 
-// Frames that follow each other, in the caller's arrays.
+// `*store` is NULL at first. `details` may be NULL.
+vz_status vz_trajectory_read(vz_comm comm, vz_h5 *file, const char *path, int64_t frame,
+                             vz_frame_store **store, vz_structure *structure,
+                             vz_frame_details *details);
+
+// Evenly spaced frames, in the caller's arrays.
 typedef struct {
-    int64_t first, count;
+    int64_t first, count, every;
     bool wants_velocities; // in place of positions
     double *vectors;       // [frame][atom of the slice][3]
     vz_cell *cells;
@@ -92,6 +97,5 @@ typedef struct {
     double *times; // fs; NaN if not stored
 } vz_frame_block;
 
-// Far faster than reading small frames one by one.
 vz_status vz_trajectory_read_block(vz_h5 *file, const char *path, const vz_structure *slice,
                                    const vz_frame_block *block);

@@ -15,13 +15,19 @@
 #define ORIENTATIONS "/orientation/value"
 #define ENERGIES "/observables/potential_energy/value"
 
+enum { STORED_ATOMS = 20000, STORED_FRAMES = 1024 }; // at most, unless one frame has more
+
 typedef struct {
     vz_h5 *file;
     const char *path;
-    int64_t frame, frames; // the first, and how many
-    vz_structure *structure;
-    const double *rotations;
+    int64_t frame, frames, every; // the first, how many, and how far apart
+    double *rotations;
 } source;
+
+// Rows first … first + count − 1 of each frame, of vectors or numbers.
+static vz_h5_block block_of(const source *in, int64_t first, size_t count) {
+    return (vz_h5_block){{in->frame, first}, {in->frames, (int64_t)count, 3}, in->every};
+}
 
 vz_status vz_trajectory_count_frames(vz_h5 *file, const char *path, int64_t *frames) {
     VZ_REQUIRE(vz_h5_exists(file, POSITIONS), "%s is not an H5MD trajectory: it has no %s", path,
@@ -57,8 +63,7 @@ static vz_status read_vectors(const source *in, const char *name, int64_t first,
                               double *vectors) {
     double factor;
     VZ_TRY(unit_of(in, name, &factor));
-    vz_h5_read(in->file, name, VZ_H5_DOUBLE, 3,
-               (vz_h5_block){{in->frame, first}, {in->frames, (int64_t)count, 3}}, vectors);
+    vz_h5_read(in->file, name, VZ_H5_DOUBLE, 3, block_of(in, first, count), vectors);
     for (int64_t f = 0; f < in->frames; f++, vectors += 3 * count) {
         const double *rotation = in->rotations + 9 * f;
         bool is_turned = false;
@@ -77,18 +82,18 @@ static vz_status read_vectors(const source *in, const char *name, int64_t first,
 }
 
 // The rotation that the writer applied to each frame. The caller frees them.
-static double *read_rotations(vz_h5 *file, int64_t first, int64_t frames) {
-    double *rotations = VZ_NEW(double, 9 * frames);
+static double *read_rotations(const source *in) {
+    vz_h5 *file = in->file;
+    double *rotations = VZ_NEW(double, 9 * in->frames);
     const bool is_own = vz_h5_has_format(file, VZ_TRAJECTORY_FORMAT);
     if (is_own && vz_h5_exists(file, ORIENTATIONS)) {
-        vz_h5_read(file, ORIENTATIONS, VZ_H5_DOUBLE, 3, (vz_h5_block){{first}, {frames, 3, 3}},
-                   rotations);
+        vz_h5_read(file, ORIENTATIONS, VZ_H5_DOUBLE, 3, block_of(in, 0, 3), rotations);
         return rotations;
     }
     rotations[0] = rotations[4] = rotations[8] = 1;
     if (is_own)
         vz_h5_get(file, "/parameters", "rotation", VZ_H5_DOUBLE, 9, rotations);
-    for (int64_t n = 9; n < 9 * frames; n++)
+    for (int64_t n = 9; n < 9 * in->frames; n++)
         rotations[n] = rotations[n - 9];
     return rotations;
 }
@@ -113,7 +118,7 @@ static vz_status read_cells(const source *in, vz_cell *cells) {
 }
 
 static vz_status read_clock(const source *in, int64_t *steps, double *times) {
-    const vz_h5_block rows = {{in->frame}, {in->frames}};
+    const vz_h5_block rows = block_of(in, 0, 0);
     vz_h5_read(in->file, VZ_H5MD_PARTICLES "/position/step", VZ_H5_INT64, 1, rows, steps);
     double factor = (double)NAN;
     if (vz_h5_exists(in->file, TIMES)) {
@@ -125,85 +130,154 @@ static vz_status read_clock(const source *in, int64_t *steps, double *times) {
     return VZ_OK;
 }
 
-static vz_status read_elements(const source *in, double *values) {
-    vz_structure *structure = in->structure;
-    const int64_t first = structure->first, count = (int64_t)structure->count;
-    vz_h5_read(in->file, SPECIES, VZ_H5_DOUBLE, 2, (vz_h5_block){{in->frame, first}, {1, count}},
-               values);
-    VZ_TRY(vz_h5_status(in->file));
-    for (int64_t i = 0; i < count; i++) {
-        VZ_REQUIRE(values[i] >= 1 && values[i] <= VZ_LAST_ELEMENT,
-                   "%s: the species of atom %lld is %g, which is no atomic number", in->path,
-                   (long long)(first + i), values[i]);
-        structure->atoms[i] = vz_atom_make(first + i, (int)values[i]);
+// Arrays run over the frames, and then over a slice's atoms. Those that the file lacks are NULL.
+struct vz_frame_store {
+    int64_t first, count, every, latest; // the last is the frame that was handed out before
+    vz_structure slice;                  // without atoms
+    double *masses, *charges, *fixed;    // the same in all frames
+    double *species, *positions, *velocities;
+    vz_cell *cells;
+    int64_t *steps; // this and the rest are details, and read only if those are wanted
+    double *times, *energies, *forces;
+};
+
+void vz_frame_store_free(vz_frame_store **store) {
+    const vz_frame_store *s = *store;
+    if (!s)
+        return;
+    void *const blocks[] = {s->masses,    s->charges,    s->fixed,  s->species,
+                            s->positions, s->velocities, s->cells,  s->steps,
+                            s->times,     s->energies,   s->forces, *store};
+    for (size_t b = 0; b < VZ_COUNT(blocks); b++)
+        free(blocks[b]);
+    *store = NULL;
+}
+
+static double *read_numbers(const source *in, const char *name, vz_h5_block block) {
+    if (!vz_h5_exists(in->file, name))
+        return NULL;
+    double *numbers = VZ_NEW(double, block.count[0]);
+    vz_h5_read(in->file, name, VZ_H5_DOUBLE, 1, block, numbers);
+    return numbers;
+}
+
+static vz_status store_vectors(const source *in, const char *name, const vz_structure *slice,
+                               double **vectors) {
+    if (!vz_h5_exists(in->file, name))
+        return VZ_OK;
+    *vectors = VZ_NEW(double, 3 * slice->count * (size_t)in->frames);
+    return read_vectors(in, name, slice->first, slice->count, *vectors);
+}
+
+static vz_status fill_store(source in, bool with_details, vz_frame_store *store) {
+    VZ_AUTO_FREE double *rotations = in.rotations = read_rotations(&in);
+    const vz_structure *slice = &store->slice;
+    const vz_h5_block atoms = {{slice->first}, {(int64_t)slice->count}};
+    store->masses = read_numbers(&in, "/parameters/mass", atoms);
+    store->charges = read_numbers(&in, "/parameters/charge", atoms);
+    store->fixed = read_numbers(&in, "/parameters/fixed", atoms);
+    store->species = VZ_NEW(double, slice->count *(size_t)in.frames);
+    vz_h5_read(in.file, SPECIES, VZ_H5_DOUBLE, 2, block_of(&in, slice->first, slice->count),
+               store->species);
+    store->cells = VZ_NEW(vz_cell, in.frames);
+    VZ_TRY(read_cells(&in, store->cells));
+    VZ_TRY(store_vectors(&in, POSITIONS, slice, &store->positions));
+    VZ_TRY(store_vectors(&in, VELOCITIES, slice, &store->velocities));
+    if (with_details) {
+        store->steps = VZ_NEW(int64_t, in.frames);
+        store->times = VZ_NEW(double, in.frames);
+        VZ_TRY(read_clock(&in, store->steps, store->times));
+        store->energies = read_numbers(&in, ENERGIES, block_of(&in, 0, 0));
+        VZ_TRY(store_vectors(&in, FORCES, slice, &store->forces));
+    }
+    return vz_h5_status(in.file);
+}
+
+// The first frame comes alone. From the second on, the caller is expected to keep its pace.
+static vz_status renew_store(vz_comm comm, source in, bool with_details, vz_frame_store **store) {
+    const vz_h5_shape shape = vz_h5_shape_of(in.file, POSITIONS);
+    const int64_t total = shape.sizes[1];
+    VZ_REQUIRE(total >= 1 && total <= VZ_MAX_ATOMS, "%s has %lld atoms", in.path, (long long)total);
+    in.frames = in.every = 1;
+    if (*store && in.frame > (*store)->latest) {
+        in.every = in.frame - (*store)->latest;
+        const int64_t left = (shape.sizes[0] - 1 - in.frame) / in.every + 1;
+        in.frames = VZ_MAX(VZ_MIN(left, VZ_MIN(STORED_ATOMS / total, STORED_FRAMES)), 1);
+    }
+    vz_frame_store_free(store);
+    *store = VZ_NEW(vz_frame_store, 1);
+    **store = (vz_frame_store){.slice = vz_structure_slice(total, comm.rank, comm.size)};
+    VZ_TRY(fill_store(in, with_details, *store));
+    (*store)->first = in.frame;
+    (*store)->count = in.frames;
+    (*store)->every = in.every;
+    return VZ_OK;
+}
+
+// Where the store holds a frame, or −1.
+static int64_t place_of(const vz_frame_store *store, int64_t frame) {
+    if (!store || store->count == 0 || frame < store->first ||
+        (frame - store->first) % store->every)
+        return -1;
+    const int64_t place = (frame - store->first) / store->every;
+    return place < store->count ? place : -1;
+}
+
+static vz_status take_atoms(const vz_frame_store *store, size_t place, const char *path,
+                            vz_structure *structure) {
+    *structure = store->slice;
+    structure->cell = store->cells[place];
+    structure->has_velocities = store->velocities;
+    structure->has_masses = store->masses;
+    structure->has_charges = store->charges;
+    structure->has_fixed = store->fixed;
+    structure->atoms = VZ_NEW(vz_atom, structure->count);
+    for (size_t i = 0, n = place * structure->count; i < structure->count; i++, n++) {
+        const int64_t id = structure->first + (int64_t)i;
+        VZ_REQUIRE(store->species[n] >= 1 && store->species[n] <= VZ_LAST_ELEMENT,
+                   "%s: the species of atom %lld is %g, which is no atomic number", path,
+                   (long long)id, store->species[n]);
+        vz_atom *atom = &structure->atoms[i];
+        *atom = vz_atom_make(id, (int)store->species[n]);
+        memcpy(atom->position, store->positions + 3 * n, sizeof atom->position);
+        if (store->velocities)
+            memcpy(atom->velocity, store->velocities + 3 * n, sizeof atom->velocity);
+        atom->mass = store->masses ? store->masses[i] : atom->mass;
+        atom->charge = store->charges ? store->charges[i] : 0;
+        atom->fixed = store->fixed ? (uint8_t)store->fixed[i] : 0;
     }
     return VZ_OK;
 }
 
-static bool read_constant(const source *in, const char *name, double *values) {
-    if (!vz_h5_exists(in->file, name))
-        return false;
-    const vz_h5_block slice = {{in->structure->first}, {(int64_t)in->structure->count}};
-    vz_h5_read(in->file, name, VZ_H5_DOUBLE, 1, slice, values);
-    return true;
-}
-
-static vz_status read_atoms(vz_comm comm, const source *in) {
-    vz_structure *structure = in->structure;
-    const size_t count = structure->count;
-    vz_atom *atoms = structure->atoms = VZ_NEW(vz_atom, count);
-    VZ_AUTO_FREE double *values = VZ_NEW(double, 3 * count);
-    VZ_TRY(vz_comm_agree(comm, read_elements(in, values)));
-    VZ_TRY(read_vectors(in, POSITIONS, structure->first, count, values));
-    for (size_t i = 0; i < count; i++)
-        memcpy(atoms[i].position, values + 3 * i, sizeof atoms[i].position);
-    structure->has_velocities = vz_h5_exists(in->file, VELOCITIES);
-    if (structure->has_velocities)
-        VZ_TRY(read_vectors(in, VELOCITIES, structure->first, count, values));
-    for (size_t i = 0; i < count && structure->has_velocities; i++)
-        memcpy(atoms[i].velocity, values + 3 * i, sizeof atoms[i].velocity);
-    structure->has_masses = read_constant(in, "/parameters/mass", values);
-    for (size_t i = 0; i < count && structure->has_masses; i++)
-        atoms[i].mass = values[i];
-    structure->has_charges = read_constant(in, "/parameters/charge", values);
-    for (size_t i = 0; i < count && structure->has_charges; i++)
-        atoms[i].charge = values[i];
-    structure->has_fixed = read_constant(in, "/parameters/fixed", values);
-    for (size_t i = 0; i < count && structure->has_fixed; i++)
-        atoms[i].fixed = (uint8_t)values[i];
-    return VZ_OK;
-}
-
-static vz_status read_details(const source *in, vz_frame_details *details) {
-    const vz_h5_block row = {{in->frame}, {1}};
-    *details = (vz_frame_details){.time = (double)NAN, .energy = (double)NAN};
-    VZ_TRY(read_clock(in, &details->step, &details->time));
-    if (vz_h5_exists(in->file, ENERGIES))
-        vz_h5_read(in->file, ENERGIES, VZ_H5_DOUBLE, 1, row, &details->energy);
-    if (!vz_h5_exists(in->file, FORCES))
-        return VZ_OK;
-    details->forces = VZ_NEW(double, 3 * in->structure->count);
-    return read_vectors(in, FORCES, in->structure->first, in->structure->count, details->forces);
+static vz_frame_details details_of(const vz_frame_store *store, size_t place) {
+    const size_t count = 3 * store->slice.count;
+    vz_frame_details details = {store->steps[place], store->times[place],
+                                store->energies ? store->energies[place] : (double)NAN};
+    if (store->forces)
+        details.forces =
+            memcpy(VZ_NEW(double, count), store->forces + place * count, count * sizeof(double));
+    return details;
 }
 
 vz_status vz_trajectory_read(vz_comm comm, vz_h5 *file, const char *path, int64_t frame,
-                             vz_structure *structure, vz_frame_details *details) {
-    VZ_AUTO_FREE double *rotation = read_rotations(file, frame, 1);
-    const source in = {file, path, frame, 1, structure, rotation};
-    const int64_t total = vz_h5_shape_of(file, POSITIONS).sizes[1];
-    VZ_REQUIRE(total >= 1 && total <= VZ_MAX_ATOMS, "%s has %lld atoms", path, (long long)total);
-    *structure = vz_structure_slice(total, comm.rank, comm.size);
-    VZ_TRY(read_cells(&in, &structure->cell));
-    VZ_TRY(read_atoms(comm, &in));
+                             vz_frame_store **store, vz_structure *structure,
+                             vz_frame_details *details) {
+    if (place_of(*store, frame) < 0 || (details && !(*store)->steps))
+        VZ_TRY(renew_store(comm, (source){file, path, frame}, details, store));
+    const size_t place = (size_t)place_of(*store, frame);
+    (*store)->latest = frame;
+    VZ_TRY(vz_comm_agree(comm, take_atoms(*store, place, path, structure)));
     if (details)
-        VZ_TRY(read_details(&in, details));
-    return vz_h5_status(file);
+        *details = details_of(*store, place);
+    if (structure->total > STORED_ATOMS) // the frame would be held twice
+        vz_frame_store_free(store);
+    return VZ_OK;
 }
 
 vz_status vz_trajectory_read_block(vz_h5 *file, const char *path, const vz_structure *slice,
                                    const vz_frame_block *block) {
-    VZ_AUTO_FREE double *rotations = read_rotations(file, block->first, block->count);
-    const source in = {file, path, block->first, block->count, NULL, rotations};
+    source in = {file, path, block->first, block->count, block->every};
+    VZ_AUTO_FREE double *rotations = in.rotations = read_rotations(&in);
     VZ_TRY(read_cells(&in, block->cells));
     VZ_TRY(read_clock(&in, block->steps, block->times));
     VZ_TRY(read_vectors(&in, block->wants_velocities ? VELOCITIES : POSITIONS, slice->first,

@@ -11,6 +11,7 @@ from ase.cluster import Icosahedron
 from harness import verlitz
 from MDAnalysis.lib.distances import distance_array
 from reference import write_exactly
+from results import frames
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -88,3 +89,28 @@ def test_a_frame_serves_as_a_structure():
     verlitz("export", input="run.h5md", every=2)
     assert [frame.info["time"] for frame in ase.io.read("export.xyz", ":")] == [0, 60]
     assert "frames     4" in verlitz("info", "run.h5md").stdout
+
+
+@pytest.mark.parametrize(("cells", "steps", "every"), [(1, 2100, 1), (1, 2100, 2), (5, 130, 3)])
+def test_frames_that_are_read_ahead_are_the_stored_ones(cells, steps, every):
+    verlitz(
+        "md",
+        structure=dict(shape="fcc", element="Au", cells=cells),
+        potential="gupta",
+        ensemble="npt",
+        temperature=500,
+        steps=steps,
+        trajectory_every=1,
+        trajectory_forces=True,
+        device="cpu",
+        output="run",
+    )
+    verlitz("export", "run.h5md", every=every, ranks=every)
+    exported = ase.io.read("export.xyz", ":")
+    assert [atoms.info["step"] for atoms in exported] == list(range(0, steps + 1, every))
+    for name, values in [
+        ("position", [atoms.positions for atoms in exported]),
+        ("forces", [atoms.get_forces() for atoms in exported]),
+        ("box/edges", [atoms.cell.array for atoms in exported]),
+    ]:
+        np.testing.assert_allclose(values, frames(name)[::every], atol=1e-12)

@@ -173,20 +173,20 @@ static void make_room(vz_frames *frames) {
         frames->batch[f].vectors = frames->storage + f * frames->first.count;
 }
 
-// Fills `count` frames of the batch, which follow each other in the file.
+// Fills `count` frames of the batch, from the one with this index in the file on.
 static vz_status read_block(vz_frames *frames, vz_snapshot *batch, int64_t index, int64_t count) {
     vz_cell cells[MOST_FRAMES];
     int64_t steps[MOST_FRAMES];
     double times[MOST_FRAMES], temperatures[MOST_FRAMES];
     const vz_structure_file *file = &frames->file;
-    const vz_frame_block block = {index, count, frames->wants_velocities, *batch->vectors, cells,
-                                  steps, times};
+    const vz_frame_block block = {index,           count, frames->every, frames->wants_velocities,
+                                  *batch->vectors, cells, steps,         times};
     if (frames->has_temperatures)
-        vz_h5_read(file->h5, TEMPERATURES, VZ_H5_DOUBLE, 1, (vz_h5_block){{index}, {count}},
-                   temperatures);
+        vz_h5_read(file->h5, TEMPERATURES, VZ_H5_DOUBLE, 1,
+                   (vz_h5_block){{index}, {count}, frames->every}, temperatures);
     VZ_TRY(vz_trajectory_read_block(file->h5, file->path, &frames->first, &block));
     for (int64_t f = 0; f < count; f++) {
-        batch[f].moment = (vz_moment){(double)(index + f), times[f],
+        batch[f].moment = (vz_moment){(double)(index + f * frames->every), times[f],
                                       frames->has_temperatures ? temperatures[f] : (double)NAN};
         batch[f].cell = cells[f];
         memcpy(batch[f].cell.periodic, frames->first.cell.periodic, sizeof cells->periodic);
@@ -206,10 +206,9 @@ static vz_status check_vectors(const vz_frames *frames, const vz_snapshot *frame
 }
 
 static vz_status read_h5md(vz_frames *frames, size_t count) {
-    const size_t run = frames->every == 1 ? MOST_FRAMES : 1;
-    for (size_t f = 0; f < count; f += run)
+    for (size_t f = 0; f < count; f += MOST_FRAMES)
         VZ_TRY(read_block(frames, frames->batch + f, index_of(frames, frames->passed + (int64_t)f),
-                          (int64_t)VZ_MIN(run, count - f)));
+                          (int64_t)VZ_MIN(count - f, (size_t)MOST_FRAMES)));
     vz_status status = VZ_OK;
     for (; frames->count < count && status == VZ_OK; frames->count++) {
         const vz_snapshot *frame = &frames->batch[frames->count];
