@@ -2,6 +2,7 @@
 
 #include "io/descriptor.h"
 #include "io/h5_native.h"
+#include "io/limits.h"
 #include "mpi/native.h"
 
 #include <errno.h>
@@ -211,6 +212,29 @@ static hid_t open_dataset(vz_h5 *file, const char *name) {
     return checked(file, name, H5Dopen2(file->id, name, H5P_DEFAULT));
 }
 
+// Chunks that were never written read as a fill value, so a tiny file can claim any size. Only a
+// dataset whose numbers lie in other files may.
+static bool check_claim(vz_h5 *file, const char *name, hid_t dataset, double items) {
+    VZ_H5_HANDLE type = H5Dget_type(dataset);
+    const double claimed = items * (double)H5Tget_size(type);
+    if (file->mode != VZ_H5_READ || vz_limits_allow_array(claimed, 0))
+        return true;
+    VZ_H5_HANDLE home = H5Iget_file_id(dataset);
+    VZ_H5_HANDLE layout = H5Dget_create_plist(dataset);
+    hsize_t stored = 0;
+    H5Fget_filesize(home, &stored);
+    const bool is_elsewhere =
+        H5Pget_layout(layout) == H5D_VIRTUAL || H5Pget_external_count(layout) > 0;
+    if (vz_limits_allow_array(claimed, (double)stored) || (is_elsewhere && claimed < 0x1p60))
+        return true;
+    VZ_AUTO_FREE char *cause =
+        vz_format("it claims %.3g numbers in a file of %llu bytes; the limit is %d bytes for each "
+                  "byte of the file",
+                  items, (unsigned long long)stored, VZ_MAX_ARRAY_EXPANSION);
+    remember(file, name, cause);
+    return false;
+}
+
 vz_h5_shape vz_h5_shape_of(vz_h5 *file, const char *name) {
     VZ_H5_HANDLE dataset = open_dataset(file, name);
     VZ_H5_HANDLE space = H5Dget_space(dataset);
@@ -222,9 +246,14 @@ vz_h5_shape vz_h5_shape_of(vz_h5 *file, const char *name) {
     sizes found = {0};
     H5Sget_simple_extent_dims(space, found.along, NULL);
     vz_h5_shape shape = {.rank = rank};
-    for (int axis = 0; axis < rank; axis++)
+    double items = 1;
+    for (int axis = 0; axis < rank; axis++) {
         shape.sizes[axis] = (int64_t)found.along[axis];
-    return shape;
+        items *= (double)VZ_MAX(found.along[axis], 1);
+    }
+    const bool is_empty =
+        rank > 0 && found.along[0] == 0 && items < 0x1p60; // a run without frames yet
+    return is_empty || check_claim(file, name, dataset, items) ? shape : (vz_h5_shape){0};
 }
 
 // Files that one rank of release 0.1 began get each chunk at its first write, which only some

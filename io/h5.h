@@ -63,6 +63,7 @@ void vz_h5_create(vz_h5 *file, const char *name, vz_h5_type type, vz_h5_shape sh
 void vz_h5_create_growing(vz_h5 *file, const char *name, vz_h5_type type, vz_h5_shape chunk,
                           int64_t width);
 void vz_h5_resize(vz_h5 *file, const char *name, int64_t rows);
+// When reading, a shape that is too large for the file is an error, and gives zeros.
 vz_h5_shape vz_h5_shape_of(vz_h5 *file, const char *name);
 bool vz_h5_is_complex(vz_h5 *file, const char *name);
 

@@ -53,6 +53,20 @@ vz_status vz_journal_write(vz_comm comm, const char *path, int64_t owner,
     return vz_comm_agree(comm, comm.rank ? VZ_OK : record(path, owner, series, count, will_cut));
 }
 
+static bool extents_fit(const vz_buffer *journal, int64_t file_size) {
+    vz_h5_extent extent;
+    for (size_t next = sizeof(header); next < journal->size; next += (size_t)extent.size) {
+        if (journal->size - next < sizeof extent)
+            return false;
+        memcpy(&extent, journal->data + next, sizeof extent);
+        next += sizeof extent;
+        if ((size_t)extent.size > journal->size - next || extent.offset < 0 ||
+            (extent.size > 0 && extent.offset > file_size - extent.size))
+            return false;
+    }
+    return true;
+}
+
 // False unless there is an intact journal.
 static bool load(const char *path, vz_buffer *journal, header *head) {
     VZ_AUTO_FREE char *name = journal_of(path);
@@ -62,7 +76,8 @@ static bool load(const char *path, vz_buffer *journal, header *head) {
         !vz_read_at(file, vz_buffer_extend(journal, (size_t)size), (size_t)size, 0))
         return false;
     memcpy(head, journal->data, sizeof *head);
-    return head->checksum == checksum_of(journal) && head->version == VERSION;
+    return head->checksum == checksum_of(journal) && head->version == VERSION &&
+           head->file_size >= 0 && extents_fit(journal, head->file_size);
 }
 
 // Compares the witnesses with the file, or writes the metadata back.

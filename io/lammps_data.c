@@ -7,9 +7,16 @@
 
 #include <string.h>
 
+static const char *find_atom_types(const char *head) {
+    const char *at = strstr(head, "atom");
+    while (at && strncmp(at + 4 + strspn(at + 4, " \t"), "types", 5) != 0)
+        at = strstr(at + 4, "atom");
+    return at;
+}
+
 bool vz_lammps_data_recognise(const char *head) {
     // An XYZ file could have such words in its second line only.
-    const char *types = strstr(head, "atom types"), *box = strstr(head, "xlo");
+    const char *types = find_atom_types(head), *box = strstr(head, "xlo");
     box = box ? box : strstr(head, "avec");
     if (!types || !box)
         return false;

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_WORDS = 10, PHRASE = 64 };
 
@@ -66,6 +67,7 @@ static vz_status read_header_line(parser *in) {
     for (int a = 0; a < 3; a++) {
         if (count == 2 && strcmp(keyword, bounds[a]) == 0) {
             cell[a][a] = numbers[1] - numbers[0];
+            VZ_TEXT_REQUIRE(in->text, cell[a][a] >= 0, "the upper bound is below the lower one");
             return VZ_OK;
         }
         if (count == 3 && strcmp(keyword, vectors[a]) == 0) {
@@ -200,6 +202,11 @@ static vz_status read_section(parser *in) {
     VZ_TEXT_REQUIRE(in->text,
                     !(atoms && in->out->has_atoms) && !(velocities && in->out->has_velocities),
                     "a second %s section", title);
+    // Fixes add sections of any name, so only a misspelt one of ours is refused.
+    VZ_TEXT_REQUIRE(in->text,
+                    velocities || masses ||
+                        (strncasecmp(title, "Veloc", 5) != 0 && strncasecmp(title, "Mass", 4) != 0),
+                    "expected 'Masses' or 'Velocities', not '%s'", title);
     if (atoms)
         VZ_TRY(check_style(in, style));
     in->out->has_atoms |= atoms;

@@ -15,6 +15,9 @@ typedef struct {
 // Refuses a matrix that is not square, or too large. Not collective.
 vz_status vz_matrix_check_shape(vz_comm comm, int64_t rows, int64_t columns, double entries);
 
+// Sorts the entries into the ranks' rows, and frees them.
+vz_status vz_matrix_assemble(vz_comm comm, vz_stored_matrix *stored, vz_matrix *matrix);
+
 // Neither is collective.
 bool vz_matrix_market_recognise(const char *path);
 vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix *stored);

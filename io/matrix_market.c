@@ -1,4 +1,4 @@
-// Every rank scans the whole text, and parses its own share of the entries.
+// Every rank passes over the entries before its own share, which its threads then parse.
 #include "io/matrix_formats.h"
 
 #include "core/atoms.h"
@@ -6,15 +6,17 @@
 #include "io/output.h"
 #include "io/text.h"
 
+#include <omp.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #define BANNER "%%MatrixMarket"
 
 typedef struct {
     bool is_array;
     int numbers; // in an entry's value: 0 for a pattern, 2 if complex
-    int64_t entries;
+    int64_t rows, entries;
 } layout;
 
 static bool is(const char *word, const char *expected) {
@@ -86,6 +88,7 @@ static vz_status read_sizes(vz_comm comm, vz_text *text, layout *form, vz_stored
     if (!form->is_array)
         VZ_TRY(vz_text_integer(text, vz_text_word(&line), "the number of entries", &form->entries));
     VZ_TRY(expect_end(text, line));
+    form->rows = stored->rows;
     const double rows = (double)stored->rows;
     const double dense = stored->is_triangle ? rows * (rows + 1) / 2 : rows * rows;
     VZ_TRY(vz_text_context(vz_matrix_check_shape(comm, stored->rows, columns,
@@ -96,57 +99,162 @@ static vz_status read_sizes(vz_comm comm, vz_text *text, layout *form, vz_stored
     return VZ_OK;
 }
 
-static vz_status read_index(const vz_text *text, char **line, const char *what, int64_t rows,
-                            uint32_t *index) {
+static inline vz_status to_index(const vz_text *text, vz_word word, const char *what, int64_t rows,
+                                 uint32_t *index) {
+    if (word.value >= 1 && word.value <= (double)rows && word.value == (uint32_t)word.value) {
+        *index = (uint32_t)word.value - 1;
+        return VZ_OK;
+    }
     int64_t number;
-    VZ_TRY(vz_text_integer(text, vz_text_word(line), what, &number));
-    VZ_TEXT_REQUIRE(text, number >= 1 && number <= rows, "%s, %lld, is not within 1 to %lld", what,
-                    (long long)number, (long long)rows);
-    *index = (uint32_t)(number - 1);
+    VZ_TRY(vz_text_integer(text, word.text, what, &number));
+    return VZ_TEXT_FAIL(text, "%s, %lld, is not within 1 to %lld", what, (long long)number,
+                        (long long)rows);
+}
+
+// Leaves the position of an array's entry unset.
+static inline vz_status parse_entry(const vz_text *text, char *line, const layout *form,
+                                    vz_matrix_entry *entry) {
+    const int indices = form->is_array ? 0 : 2, wanted = indices + form->numbers;
+    vz_word words[5];
+    const int found = vz_text_split_numbers(text, line, words, wanted + 1);
+    for (int w = found; w < wanted; w++)
+        words[w] = (vz_word){NULL, (double)NAN};
+    *entry = (vz_matrix_entry){.value = {1}};
+    if (!form->is_array) {
+        VZ_TRY(to_index(text, words[0], "the row", form->rows, &entry->row));
+        VZ_TRY(to_index(text, words[1], "the column", form->rows, &entry->column));
+    }
+    for (int part = 0; part < form->numbers; part++)
+        VZ_TRY(vz_word_real(text, words[indices + part], part ? "the imaginary part" : "the value",
+                            &entry->value[part]));
+    return found > wanted ? expect_end(text, words[wanted].text) : VZ_OK;
+}
+
+// What a thread makes of its piece.
+typedef struct {
+    vz_buffer entries;
+    char *fault;
+} harvest;
+
+static vz_status parse_piece(vz_text *piece, const layout *form, vz_buffer *entries) {
+    for (;;) {
+        char *line;
+        VZ_TRY(next_line(piece, &line));
+        if (!line)
+            return VZ_OK;
+        VZ_TRY(parse_entry(piece, line, form, vz_buffer_extend(entries, sizeof(vz_matrix_entry))));
+    }
+}
+
+typedef struct {
+    vz_text text;
+    layout form;
+    vz_stored_matrix *stored;
+    int64_t next;         // entry
+    uint32_t row, column; // of that entry in an array, which runs down the columns
+    int threads;
+    vz_text *pieces;
+    harvest *harvests;
+} reader;
+
+static void close_reader(reader *in) {
+    for (int t = 0; t < in->threads; t++) {
+        vz_buffer_free(&in->harvests[t].entries);
+        free(in->harvests[t].fault);
+    }
+    free(in->harvests);
+    free(in->pieces);
+    vz_text_close(&in->text);
+}
+
+static void advance(reader *in) {
+    in->next++;
+    if (++in->row == in->form.rows) {
+        in->column++;
+        in->row = in->stored->is_triangle ? in->column : 0;
+    }
+}
+
+static void keep_entries(reader *in, const vz_buffer *found) {
+    const vz_matrix_entry *entries = (const void *)found->data;
+    const size_t count = found->size / sizeof *entries;
+    if (!in->form.is_array) {
+        vz_buffer_append(&in->stored->entries, entries, found->size);
+        in->next += (int64_t)count;
+        return;
+    }
+    for (size_t e = 0; e < count; e++, advance(in)) {
+        const vz_matrix_entry entry = {
+            in->row, in->column, {entries[e].value[0], entries[e].value[1]}};
+        if (entry.value[0] != 0 || entry.value[1] != 0)
+            vz_buffer_append(&in->stored->entries, &entry, sizeof entry);
+    }
+}
+
+static vz_status refuse_early_end(const reader *in) {
+    return VZ_TEXT_FAIL(&in->text, "the file ends after %lld of its %lld entries",
+                        (long long)in->next, (long long)in->form.entries);
+}
+
+// Reads some entries, and none from `end` on, since the shortest line has two bytes.
+static vz_status read_some(reader *in, int64_t end) {
+    int count;
+    VZ_TRY(vz_text_take_pieces(&in->text, 2 * (size_t)(end - in->next) - 1, in->threads, in->pieces,
+                               &count));
+    if (count == 0)
+        return refuse_early_end(in);
+#pragma omp parallel for if (count > 1)
+    for (int t = 0; t < count; t++) {
+        vz_text piece = in->pieces[t]; // copies, which share no cache line
+        harvest found = {{in->harvests[t].entries.data, 0, in->harvests[t].entries.capacity}};
+        if (parse_piece(&piece, &in->form, &found.entries) != VZ_OK)
+            found.fault = vz_format("%s", vz_error_message());
+        in->pieces[t] = piece;
+        in->harvests[t] = found;
+    }
+    for (int t = 0; t < count; t++) {
+        in->text.line_number += in->pieces[t].line_number;
+        VZ_TEXT_REQUIRE(&in->text, !in->harvests[t].fault, "%s", in->harvests[t].fault);
+        keep_entries(in, &in->harvests[t].entries);
+    }
     return VZ_OK;
 }
 
-// An array's entry arrives with its position set.
-static vz_status parse_entry(const vz_text *text, char *line, layout form, vz_matrix_entry entry,
-                             vz_stored_matrix *stored) {
-    if (!form.is_array) {
-        VZ_TRY(read_index(text, &line, "the row", stored->rows, &entry.row));
-        VZ_TRY(read_index(text, &line, "the column", stored->rows, &entry.column));
-    }
-    for (int part = 0; part < form.numbers; part++)
-        VZ_TRY(vz_text_real(text, vz_text_word(&line), part ? "the imaginary part" : "the value",
-                            &entry.value[part]));
-    if (entry.value[0] != 0 || entry.value[1] != 0)
-        vz_buffer_append(&stored->entries, &entry, sizeof entry);
-    return expect_end(text, line);
+// Room for a slice's entries, as far as the file's size bears them out.
+static vz_buffer room_for(const char *path, const layout *form, int64_t count) {
+    struct stat facts;
+    if (form->is_array || stat(path, &facts) != 0)
+        return (vz_buffer){0};
+    const size_t bytes = (size_t)VZ_MIN(count, facts.st_size / 8) * sizeof(vz_matrix_entry);
+    return (vz_buffer){vz_long_array(bytes, 1), 0, bytes};
 }
 
 vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix *stored) {
-    VZ_AUTO(vz_text_close) vz_text text = {0};
-    layout form = {0};
-    VZ_TRY(vz_text_open(path, &text));
-    VZ_TRY(read_banner(&text, &form, stored));
-    VZ_TRY(read_sizes(comm, &text, &form, stored));
-    const int64_t first = vz_slice_start(form.entries, comm.rank, comm.size);
-    const int64_t end = vz_slice_start(form.entries, comm.rank + 1, comm.size);
-    vz_matrix_entry place = {.value = {1}}; // of an array's next entry, down the columns
+    const int threads = omp_get_max_threads();
+    VZ_AUTO(close_reader)
+    reader in = {.stored = stored,
+                 .threads = threads,
+                 .pieces = VZ_NEW(vz_text, threads),
+                 .harvests = VZ_NEW(harvest, threads)};
+    VZ_TRY(vz_text_open(path, &in.text));
+    VZ_TRY(read_banner(&in.text, &in.form, stored));
+    VZ_TRY(read_sizes(comm, &in.text, &in.form, stored));
+    const int64_t first = vz_slice_start(in.form.entries, comm.rank, comm.size);
+    const int64_t end = vz_slice_start(in.form.entries, comm.rank + 1, comm.size);
     char *line;
-    for (int64_t e = 0; e < end; e++) {
-        VZ_TRY(next_line(&text, &line));
-        VZ_TEXT_REQUIRE(&text, line, "the file ends after %lld of its %lld entries", (long long)e,
-                        (long long)form.entries);
-        if (e >= first)
-            VZ_TRY(parse_entry(&text, line, form, place, stored));
-        if (++place.row == stored->rows) {
-            place.column++;
-            place.row = stored->is_triangle ? place.column : 0;
-        }
+    for (; in.next < first; advance(&in)) {
+        VZ_TRY(next_line(&in.text, &line));
+        if (!line)
+            return refuse_early_end(&in);
     }
+    stored->entries = room_for(path, &in.form, end - first);
+    while (in.next < end)
+        VZ_TRY(read_some(&in, end));
     if (comm.rank + 1 < comm.size)
         return VZ_OK;
-    VZ_TRY(next_line(&text, &line));
-    VZ_TEXT_REQUIRE(&text, !line, "there are more than the %lld entries that the sizes call for",
-                    (long long)form.entries);
+    VZ_TRY(next_line(&in.text, &line));
+    VZ_TEXT_REQUIRE(&in.text, !line, "there are more than the %lld entries that the sizes call for",
+                    (long long)in.form.entries);
     return VZ_OK;
 }
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_SIZE = 1 << 20 };
+enum { PIECE_SIZE = 1 << 18 };
 
 char *vz_output_name(const char *name, const char *ending) {
     const size_t length = strlen(name), tail = strlen(ending);
@@ -150,33 +150,45 @@ static void write_text(vz_text_output *output, const vz_buffer *text, int64_t of
         output->error = errno; // closing reports it
 }
 
+// On rank 0, which knows its place.
+static void write_pending(vz_text_output *output, size_t least) {
+    if (output->pending.size < least)
+        return;
+    write_text(output, &output->pending, output->size);
+    output->size += (int64_t)output->pending.size;
+    output->pending.size = 0;
+}
+
 void vz_text_output_header(vz_text_output *output, const vz_buffer *text) {
     if (output->comm.rank != 0)
         return;
-    write_text(output, text, output->size);
-    output->size += (int64_t)text->size;
+    vz_buffer_append(&output->pending, text->data, text->size);
+    write_pending(output, PIECE_SIZE);
 }
 
-// Rank 0 knows its place and writes as it goes. The others learn theirs once all have printed.
+// Rank 0 writes as it goes. The others learn their places once all have printed.
 void vz_text_output_rows(vz_text_output *output, size_t count,
                          void (*print_row)(const void *context, size_t row, vz_buffer *text),
                          const void *context) {
     const vz_comm comm = output->comm;
-    VZ_AUTO(vz_buffer_free) vz_buffer text = {0};
+    vz_buffer *text = &output->pending;
     for (size_t row = 0; row < count; row++) {
-        print_row(context, row, &text);
-        if (comm.rank == 0 && text.size >= PIECE_SIZE) {
-            vz_text_output_header(output, &text);
-            text.size = 0;
-        }
+        print_row(context, row, text);
+        if (comm.rank == 0)
+            write_pending(output, PIECE_SIZE);
     }
-    const int64_t offset = output->size + vz_comm_offset(comm, output->size + (int64_t)text.size);
-    write_text(output, &text, offset);
-    const int64_t end = vz_comm_reduce_integer(comm, VZ_GREATEST, offset + (int64_t)text.size);
+    if (comm.size == 1)
+        return;
+    const int64_t offset = output->size + vz_comm_offset(comm, output->size + (int64_t)text->size);
+    write_text(output, text, offset);
+    const int64_t end = vz_comm_reduce_integer(comm, VZ_GREATEST, offset + (int64_t)text->size);
     output->size = comm.rank == 0 ? end : 0;
+    vz_buffer_free(text);
 }
 
 vz_status vz_text_output_close(vz_text_output *output, vz_status status) {
+    write_pending(output, 1);
+    vz_buffer_free(&output->pending);
     if (status == VZ_OK && !output->error && output->comm.rank && fsync(output->descriptor) != 0)
         output->error = errno;
     if (output->descriptor >= 0 && close(output->descriptor) != 0 && !output->error)

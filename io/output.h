@@ -44,7 +44,8 @@ typedef struct {
     char *path;
     int descriptor, error;
     bool is_in_place;
-    int64_t size; // of the file so far, on rank 0; else 0
+    int64_t size;      // of the file so far, on rank 0; else 0
+    vz_buffer pending; // printed but not yet written
 } vz_text_output;
 
 vz_status vz_text_output_open(vz_comm comm, const char *path, vz_text_output *output);

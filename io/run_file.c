@@ -1,5 +1,7 @@
 #include "io/run_file.h"
 
+#include "io/limits.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -9,11 +11,23 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *path; // NULL on the command line
+    FILE *file;
+    size_t bytes, values; // so far
 } source;
 
 static void source_free(source *in) {
     yaml_event_delete(&in->event);
     yaml_parser_delete(&in->parser);
+    if (in->file)
+        fclose(in->file);
+}
+
+// The parser would otherwise take in a value of any length before it reports an event.
+static int read_bytes(void *context, unsigned char *bytes, size_t size, size_t *got) {
+    source *in = context;
+    *got = fread(bytes, 1, size, in->file);
+    in->bytes += *got;
+    return !ferror(in->file) && in->bytes <= VZ_MAX_RUN_FILE;
 }
 
 static char *origin_at(const source *in, yaml_mark_t mark) {
@@ -22,14 +36,18 @@ static char *origin_at(const source *in, yaml_mark_t mark) {
 
 static vz_status advance(source *in) {
     yaml_event_delete(&in->event);
-    if (!yaml_parser_parse(&in->parser, &in->event)) {
-        VZ_AUTO_FREE char *origin = origin_at(in, in->parser.problem_mark);
-        return VZ_FAIL(VZ_BAD_INPUT, "%snot valid YAML: %s %s", origin, in->parser.problem,
-                       in->parser.context ? in->parser.context : "");
-    }
-    VZ_REQUIRE(in->parser.offset <= VZ_MAX_RUN_FILE, "%s is larger than the limit of %d MB",
-               in->path, VZ_MAX_RUN_FILE >> 20);
-    return VZ_OK;
+    if (yaml_parser_parse(&in->parser, &in->event))
+        return VZ_OK;
+    VZ_REQUIRE(in->bytes <= VZ_MAX_RUN_FILE, "%s is larger than the limit of %d MB", in->path,
+               VZ_MAX_RUN_FILE >> 20);
+    VZ_REQUIRE(!in->file || !ferror(in->file), "cannot read the run file %s: %s", in->path,
+               strerror(errno));
+    VZ_REQUIRE(in->parser.error != YAML_READER_ERROR,
+               "%s is not UTF-8 text: at byte %zu, %s; save it as UTF-8",
+               in->path ? in->path : "the value", in->parser.problem_offset, in->parser.problem);
+    VZ_AUTO_FREE char *origin = origin_at(in, in->parser.problem_mark);
+    return VZ_FAIL(VZ_BAD_INPUT, "%snot valid YAML: %s %s", origin, in->parser.problem,
+                   in->parser.context ? in->parser.context : "");
 }
 
 static void set_scalar(vz_node *node, const char *text, const char *run_file) {
@@ -61,6 +79,8 @@ static vz_status read_node(source *in, int depth, vz_node *node) {
                "%sYAML aliases are not supported; repeat the value", node->origin);
     VZ_REQUIRE(depth < VZ_MAX_NESTING, "%sthe nesting is deeper than the limit of %d", node->origin,
                VZ_MAX_NESTING);
+    VZ_REQUIRE(++in->values <= VZ_MAX_VALUES, "%sthere are more values than the limit of %d",
+               node->origin, VZ_MAX_VALUES);
     if (in->event.type == YAML_SCALAR_EVENT) {
         node->kind = VZ_NODE_SCALAR;
         set_scalar(node, (const char *)in->event.data.scalar.value, in->path);
@@ -94,14 +114,11 @@ static vz_status read_document(source *in, vz_node *node) {
 }
 
 vz_status vz_run_file_read(const char *path, vz_node *settings) {
-    FILE *file = fopen(path, "rb");
-    VZ_REQUIRE(file, "cannot read the run file %s: %s", path, strerror(errno));
-    VZ_AUTO(source_free) source in = {.path = path};
+    VZ_AUTO(source_free) source in = {.path = path, .file = fopen(path, "rbe")};
+    VZ_REQUIRE(in.file, "cannot read the run file %s: %s", path, strerror(errno));
     yaml_parser_initialize(&in.parser);
-    yaml_parser_set_input_file(&in.parser, file);
-    const vz_status status = read_document(&in, settings);
-    fclose(file);
-    VZ_TRY(status);
+    yaml_parser_set_input(&in.parser, read_bytes, &in);
+    VZ_TRY(read_document(&in, settings));
     VZ_REQUIRE(settings->kind == VZ_NODE_MAP,
                "%s is not a run file: expected lines such as 'steps: 1000'", path);
     return VZ_OK;

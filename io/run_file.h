@@ -3,8 +3,6 @@
 
 #include "core/node.h"
 
-enum { VZ_MAX_RUN_FILE = 16 << 20, VZ_MAX_KEYS = 1000 }; // bytes; entries of one map
-
 // Reads a run file into `settings`, an empty map. The caller frees it also after a failure.
 vz_status vz_run_file_read(const char *path, vz_node *settings);
 

@@ -40,11 +40,13 @@ static vz_status check_frame(const vz_structure *structure) {
     VZ_TRY(vz_cell_check(&structure->cell));
     for (size_t i = 0; i < structure->count; i++) {
         const vz_atom *atom = &structure->atoms[i];
-        VZ_REQUIRE(vz_norm(atom->position) < VZ_MAX_COORDINATE,
+        VZ_REQUIRE(vz_dot(atom->position, atom->position) < VZ_MAX_COORDINATE * VZ_MAX_COORDINATE,
                    "atom %lld is not within the limit of %g Å from the origin", (long long)atom->id,
                    VZ_MAX_COORDINATE);
-        VZ_REQUIRE(vz_norm(atom->velocity) < VZ_SPEED_OF_LIGHT, "atom %lld is faster than light",
-                   (long long)atom->id);
+        VZ_REQUIRE(vz_dot(atom->velocity, atom->velocity) < VZ_SPEED_OF_LIGHT * VZ_SPEED_OF_LIGHT,
+                   "atom %lld is faster than light", (long long)atom->id);
+        VZ_REQUIRE(atom->mass > 0 && isfinite(atom->mass) && isfinite(atom->charge),
+                   "atom %lld needs a positive mass and a finite charge", (long long)atom->id);
     }
     return VZ_OK;
 }

@@ -1,5 +1,6 @@
 #include "io/table.h"
 
+#include "core/number.h"
 #include "io/output.h"
 #include "io/text.h"
 
@@ -97,20 +98,30 @@ static bool is_csv(const char *path) {
     return ending && strcasecmp(ending, ".csv") == 0;
 }
 
-static char *without_commas(char *line) {
-    for (char *comma = line; (comma = strchr(comma, ','));)
-        *comma = ' ';
-    return line;
+// Cuts off the next field, without the blanks and quotes around it, or returns NULL. A delimiter of
+// zero stands for blanks.
+static char *next_field(char **line, char delimiter) {
+    if (!delimiter)
+        return vz_text_word(line);
+    char *field = strsep(line, (char[]){delimiter, '\0'});
+    if (!field)
+        return NULL;
+    field += strspn(field, " \t\"");
+    for (size_t end = strlen(field); end > 0 && strchr(" \t\"", field[end - 1]);)
+        field[--end] = '\0';
+    return field;
 }
 
 // Of the units that the names end in, only that of time is taken apart.
-static vz_status read_csv_head(vz_text *text, vz_table *table) {
+static vz_status read_csv_head(vz_text *text, vz_table *table, char *delimiter) {
     char *line;
     VZ_TRY(vz_text_filled_line(text, &line));
     VZ_REQUIRE(line, "%s is empty", text->path);
-    line = without_commas(line);
-    for (const char *name; (name = vz_text_word(&line));) {
+    *delimiter = line[strcspn(line, ",;")];
+    for (const char *name; (name = next_field(&line, *delimiter)) && (*name || line);) {
         const bool is_time = strcmp(name, "time_fs") == 0;
+        VZ_TEXT_REQUIRE(text, !vz_parse_real(name, &(double){0}),
+                        "expected the columns' names, not the number %.40s", name);
         VZ_TEXT_REQUIRE(text, table->count < MOST_COLUMNS, "the limit is %d columns", MOST_COLUMNS);
         vz_table_add(table, is_time ? "fs" : "1", "%s", is_time ? "time" : name);
     }
@@ -129,24 +140,31 @@ bool vz_table_recognise(const char *path) {
     return is_comment && strncmp(line, MARK, strlen(MARK)) == 0;
 }
 
-static vz_status read_row(const vz_text *text, char *line, vz_table *table) {
+static bool is_empty(const char *fields) {
+    return fields[strspn(fields, " \t,;\"")] == '\0';
+}
+
+static vz_status read_row(const vz_text *text, char *line, char delimiter, vz_table *table) {
     const size_t row = table->rows++;
     for (vz_table_column *column = table->columns; column < table->columns + table->count;
          column++) {
         if ((row & (row - 1)) == 0)
             VZ_RESIZE(column->values, 2 * row + 1);
-        const char *word = vz_text_word(&line);
+        const char *word = next_field(&line, delimiter);
         column->values[row] = (double)NAN;
-        if (!word || strcasecmp(word + (*word == '-'), "nan") != 0)
+        if (!word || (*word && strcasecmp(word + (*word == '-'), "nan") != 0))
             VZ_TRY(vz_text_real(text, word, column->name, &column->values[row]));
     }
+    VZ_TEXT_REQUIRE(text, !line || is_empty(line),
+                    "the row has more fields than the first line has names, %zu", table->count);
     return VZ_OK;
 }
 
 vz_status vz_table_load(const char *path, vz_table *table) {
     VZ_AUTO(vz_text_close) vz_text text = {0};
     VZ_TRY(vz_text_open(path, &text));
-    VZ_TRY(is_csv(path) ? read_csv_head(&text, table) : read_head(&text, table));
+    char delimiter = '\0';
+    VZ_TRY(is_csv(path) ? read_csv_head(&text, table, &delimiter) : read_head(&text, table));
     for (;;) {
         char *line;
         VZ_TRY(vz_text_filled_line(&text, &line));
@@ -154,8 +172,8 @@ vz_status vz_table_load(const char *path, vz_table *table) {
             return VZ_OK;
         if (*line == '#')
             vz_buffer_print(&table->summary, "%s\n", line + strspn(line, "# "));
-        else
-            VZ_TRY(read_row(&text, without_commas(line), table));
+        else if (!is_empty(line))
+            VZ_TRY(read_row(&text, line, delimiter, table));
     }
 }
 

@@ -1,21 +1,22 @@
 #include "io/text.h"
 
 #include "core/number.h"
+#include "io/limits.h"
 
 #include <errno.h>
 #include <string.h>
 #include <zlib.h>
 
-enum { BLOCK = 1 << 18 };
+enum { BLOCK = 1 << 18, LONGEST_READ = 1 << 23 };
 
-// Drops the lines already read and appends a block.
-static vz_status read_block(vz_text *text) {
+// Drops the lines already read and appends a block, or `least` bytes if that is more.
+static vz_status read_block(vz_text *text, size_t least) {
     vz_buffer *buffer = &text->buffer;
     if (text->next > 0)
         memmove(buffer->data, buffer->data + text->next, buffer->size - text->next);
     buffer->size -= text->next;
     text->next = 0;
-    const size_t wanted = VZ_MAX(BLOCK, buffer->size); // doubles within a long line
+    const size_t wanted = VZ_MIN(VZ_MAX(BLOCK, least), LONGEST_READ);
     char *block = vz_buffer_extend(buffer, wanted + 1);
     const int got = gzread(text->file, block, (unsigned)wanted);
     buffer->size -= wanted + 1 - (size_t)VZ_MAX(got, 0);
@@ -24,14 +25,20 @@ static vz_status read_block(vz_text *text) {
     gzerror(text->file, &error);
     VZ_REQUIRE(error == Z_OK, "cannot read %s: %s", text->path,
                error == Z_ERRNO ? strerror(errno) : "its gzip data is cut short or damaged");
+    const int64_t packed = gzdirect(text->file) ? -1 : gzoffset(text->file); // a pipe has none
+    VZ_REQUIRE(packed < 0 ||
+                   gztell(text->file) <= VZ_FREE_EXPANSION + VZ_MAX_TEXT_EXPANSION * packed,
+               "%s unpacks to more than the limit of %d times its size; if it should, gunzip it",
+               text->path, VZ_MAX_TEXT_EXPANSION);
     text->at_end = (size_t)got < wanted;
+    text->is_plain = strchrnul(buffer->data, '\r') == buffer->data + buffer->size;
     return VZ_OK;
 }
 
 vz_status vz_text_open(const char *path, vz_text *text) {
     *text = (vz_text){.path = vz_format("%s", path), .file = gzopen(path, "rb")};
     VZ_REQUIRE(text->file, "cannot read %s: %s", path, strerror(errno));
-    VZ_TRY(read_block(text));
+    VZ_TRY(read_block(text, 0));
     if (strncmp(text->buffer.data, "\xef\xbb\xbf", 3) == 0)
         text->next = 3;
     return VZ_OK;
@@ -53,7 +60,7 @@ void vz_text_close(vz_text *text) {
 
 vz_status vz_text_peek(vz_text *text, const char **ahead) {
     if (!text->at_end && text->buffer.size - text->next < BLOCK / 4)
-        VZ_TRY(read_block(text));
+        VZ_TRY(read_block(text, 0));
     *ahead = text->buffer.data + text->next;
     return VZ_OK;
 }
@@ -71,34 +78,72 @@ vz_status vz_text_seek(vz_text *text, int64_t offset, int64_t lines_before) {
                "cannot read %s: on several ranks it must be a file, not a pipe", text->path);
     text->buffer.size = text->next = 0;
     text->line_number = lines_before;
-    return read_block(text);
+    return read_block(text, 0);
+}
+
+// The length of a line that has `room` bytes of the buffer ahead of it.
+static inline size_t line_length(const vz_text *text, const char *line, size_t room) {
+    const char *end = text->is_plain ? memchr(line, '\n', room) : line + strcspn(line, "\r\n");
+    return end ? (size_t)(end - line) : room;
+}
+
+static inline size_t ending_length(const char *ending) {
+    return ending[0] == '\r' && ending[1] == '\n' ? 2 : ending[0] != '\0';
 }
 
 vz_status vz_text_line(vz_text *text, char **line) {
     *line = NULL;
-    text->line_number++;
-    for (;;) {
+    while (text->next < text->buffer.size || !text->at_end) {
         char *start = text->buffer.data + text->next;
-        const size_t unread = text->buffer.size - text->next, length = strcspn(start, "\r\n");
-        VZ_TEXT_REQUIRE(
-            text, length == unread || start[length] != '\0',
-            "the file holds zero bytes, so it is binary or UTF-16; expected UTF-8 text");
-        VZ_TEXT_REQUIRE(text, length <= VZ_MAX_LINE, "the line is longer than the limit of %d MB",
-                        VZ_MAX_LINE >> 20);
-        if (length + 1 >= unread && !text->at_end) { // a CR may have its LF in the next block
-            VZ_TRY(read_block(text));
+        const size_t unread = text->buffer.size - text->next,
+                     length = line_length(text, start, unread);
+        const bool is_text = length == unread || start[length] != '\0';
+        // A CR may have its LF in the next block.
+        if (length + 1 >= unread && !text->at_end && is_text && length <= VZ_MAX_LINE) {
+            VZ_TRY(read_block(text, unread));
             continue;
         }
-        if (unread == 0) {
-            text->line_number--;
-            return VZ_OK;
-        }
-        const size_t ending = length == unread ? 0 : strncmp(start + length, "\r\n", 2) ? 1 : 2;
+        text->line_number++;
+        VZ_TEXT_REQUIRE(text, is_text,
+                        "the file holds zero bytes, so it is binary or UTF-16; expected UTF-8 "
+                        "text, plain or gzipped");
+        VZ_TEXT_REQUIRE(text, length <= VZ_MAX_LINE, "the line is longer than the limit of %d MB",
+                        VZ_MAX_LINE >> 20);
+        text->next += length + ending_length(start + length);
         start[length] = '\0';
-        text->next += length + ending;
         *line = start;
-        return VZ_OK;
+        break;
     }
+    return VZ_OK;
+}
+
+// The bytes from `next` to the end of the line that holds byte `inside`, with its ending, or to
+// the end of the buffer.
+static size_t through_line(const vz_text *text, size_t inside) {
+    const char *start = text->buffer.data + text->next;
+    const size_t unread = text->buffer.size - text->next;
+    if (inside >= unread)
+        return unread;
+    const size_t length = inside + line_length(text, start + inside, unread - inside);
+    return start[length] == '\0' ? unread : length + ending_length(start + length);
+}
+
+vz_status vz_text_take_pieces(vz_text *text, size_t bytes, int most, vz_text *pieces, int *count) {
+    bytes = VZ_MIN(bytes, (size_t)most * BLOCK);
+    size_t size;
+    // An endless line is left for a piece to refuse.
+    while ((size = through_line(text, bytes - 1)) == text->buffer.size - text->next &&
+           !text->at_end && size < bytes + VZ_MAX_LINE + 2)
+        VZ_TRY(read_block(text, VZ_MAX(size, bytes + BLOCK / 4)));
+    const size_t end = text->next + size, share = VZ_MAX(size / (size_t)most, BLOCK / 16);
+    for (*count = 0; text->next < end; ++*count) {
+        const size_t length = VZ_MIN(through_line(text, share), end - text->next);
+        pieces[*count] = (vz_text){.buffer = {text->buffer.data + text->next, length},
+                                   .at_end = true,
+                                   .is_plain = text->is_plain};
+        text->next += length;
+    }
+    return VZ_OK;
 }
 
 static bool is_blank(char c) {
@@ -132,6 +177,28 @@ int vz_text_split(char *line, char **words, int most) {
         if (count < most)
             words[count] = word;
     return count;
+}
+
+int vz_text_split_numbers(const vz_text *text, char *line, vz_word *words, int most) {
+    const char *limit = text->buffer.data + text->buffer.size;
+    for (int count = 0; count < most; count++) {
+        while (is_blank(*line))
+            line++;
+        if (*line == '\0')
+            return count;
+        vz_word *word = &words[count];
+        word->text = line;
+        char *end = (char *)vz_scan_real(line, limit, &word->value);
+        if (end && (is_blank(*end) || *end == '\0')) {
+            line = end + (*end != '\0');
+            *end = '\0';
+            continue;
+        }
+        vz_text_word(&line);
+        if (!end || !vz_parse_real(word->text, &word->value))
+            word->value = (double)NAN;
+    }
+    return *line ? most + vz_text_split(line, NULL, 0) : most;
 }
 
 vz_status vz_text_real(const vz_text *text, const char *word, const char *what, double *value) {

@@ -3,18 +3,18 @@
 
 #include "core/memory.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { VZ_MAX_LINE = 64 << 20 }; // bytes
-
 typedef struct {
-    char *path;
+    char *path;          // NULL in a piece
     int64_t line_number; // of the latest line, from 1
     struct gzFile_s *file;
     vz_buffer buffer; // zero-terminated; bytes from `next` on are unread
     size_t next;
     bool at_end;
+    bool is_plain; // the buffer holds no carriage return and no zero byte
 } vz_text;
 
 // Close it also after a failure.
@@ -32,6 +32,12 @@ vz_status vz_text_line(vz_text *text, char **line);
 // Likewise, passing over blank lines.
 vz_status vz_text_filled_line(vz_text *text, char **line);
 
+// Cuts off the lines that begin within the next `bytes`, or fewer, as up to `most` pieces for
+// threads to read. `*count` is 0 at the end. Pieces borrow the text's buffer until its next call,
+// and are not closed. They count their lines from 1 and leave it to the caller to place a fault
+// and to move `line_number` on.
+vz_status vz_text_take_pieces(vz_text *text, size_t bytes, int most, vz_text *pieces, int *count);
+
 // In a file that is not compressed: where the next line begins, and moving there.
 bool vz_text_is_seekable(vz_text *text);
 int64_t vz_text_offset(vz_text *text);
@@ -41,6 +47,14 @@ vz_status vz_text_seek(vz_text *text, int64_t offset, int64_t lines_before);
 char *vz_text_word(char **line);
 // Cuts a line into words. Returns their number, and stores up to `most`.
 int vz_text_split(char *line, char **words, int most);
+
+typedef struct {
+    char *text;
+    double value; // NaN unless the word is a finite number
+} vz_word;
+
+// Likewise for a line of this text, reading its numbers in the same pass.
+int vz_text_split_numbers(const vz_text *text, char *line, vz_word *words, int most);
 
 // Refuse a word of the latest line that is not a number, saying what it was meant to be.
 vz_status vz_text_real(const vz_text *text, const char *word, const char *what, double *value);
@@ -55,6 +69,14 @@ vz_status vz_text_integer(const vz_text *text, const char *word, const char *wha
     } while (0)
 
 static inline vz_status vz_text_context(vz_status status, const vz_text *text) {
-    vz_error_context(status, "%s:%lld", text->path, (long long)text->line_number);
+    if (text->path)
+        vz_error_context(status, "%s:%lld", text->path, (long long)text->line_number);
     return status;
+}
+
+// As vz_text_real(), for a word that has been read.
+static inline vz_status vz_word_real(const vz_text *text, vz_word word, const char *what,
+                                     double *value) {
+    *value = word.value;
+    return isnan(word.value) ? vz_text_real(text, word.text, what, value) : VZ_OK;
 }

@@ -2,8 +2,10 @@
 
 #include "core/library.h"
 #include "core/memory.h"
+#include "io/limits.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <tiffio.h>
 
 enum { MOST_PIECE_BYTES = 1 << 30 }; // of a strip or a tile
@@ -107,6 +109,12 @@ vz_status vz_tiff_open(const char *path, vz_tiff_form *form, vz_tiff **opened) {
             VZ_TRY(add_page(file));
     VZ_REQUIRE(file->handle && !*complaint, "cannot read %s: %s", path, complaint);
     *form = file->form;
+    struct stat facts;
+    const double pixels = (double)form->pages * (double)form->height * (double)form->width;
+    VZ_REQUIRE(stat(path, &facts) == 0 && vz_limits_allow_array(pixels * (double)form->sample_bytes,
+                                                                (double)facts.st_size),
+               "%s claims %.3g pixels; the limit is %d bytes for each byte of the file", path,
+               pixels, VZ_MAX_ARRAY_EXPANSION);
     return VZ_OK;
 }
 

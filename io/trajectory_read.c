@@ -1,6 +1,7 @@
 #include "io/trajectory.h"
 
 #include "core/elements.h"
+#include "core/machine.h"
 #include "core/units.h"
 #include "core/vector.h"
 
@@ -34,8 +35,15 @@ vz_status vz_trajectory_count_frames(vz_h5 *file, const char *path, int64_t *fra
                POSITIONS);
     if (vz_h5_has_format(file, VZ_TRAJECTORY_FORMAT))
         VZ_TRY(vz_h5_check_format(file, VZ_TRAJECTORY_FORMAT, VZ_TRAJECTORY_VERSION));
-    *frames = vz_h5_shape_of(file, POSITIONS).sizes[0];
-    return vz_h5_status(file);
+    const vz_h5_shape shape = vz_h5_shape_of(file, POSITIONS);
+    *frames = shape.sizes[0];
+    VZ_TRY(vz_h5_status(file));
+    VZ_REQUIRE(shape.rank == 3 && shape.sizes[2] == 3,
+               "%s: %s should have the shape [frames, atoms, 3]", path, POSITIONS);
+    VZ_REQUIRE(shape.sizes[1] >= 1 && shape.sizes[1] <= VZ_MAX_ATOMS,
+               "%s has %lld atoms; the range is 1 to %lld", path, (long long)shape.sizes[1],
+               (long long)VZ_MAX_ATOMS);
+    return VZ_OK;
 }
 
 // The factor from a dataset's unit to Verlitz's.
@@ -197,7 +205,11 @@ static vz_status fill_store(source in, bool with_details, vz_frame_store *store)
 static vz_status renew_store(vz_comm comm, source in, bool with_details, vz_frame_store **store) {
     const vz_h5_shape shape = vz_h5_shape_of(in.file, POSITIONS);
     const int64_t total = shape.sizes[1];
-    VZ_REQUIRE(total >= 1 && total <= VZ_MAX_ATOMS, "%s has %lld atoms", in.path, (long long)total);
+    VZ_TRY(vz_h5_status(in.file));
+    const double bytes = (double)total / comm.size * (sizeof(vz_atom) + sizeof(double[4]));
+    if (total > STORED_ATOMS)
+        VZ_TRY(
+            vz_error_context(vz_comm_agree(comm, vz_machine_check_memory(bytes)), "%s", in.path));
     in.frames = in.every = 1;
     if (*store && in.frame > (*store)->latest) {
         in.every = in.frame - (*store)->latest;
@@ -234,7 +246,8 @@ static vz_status take_atoms(const vz_frame_store *store, size_t place, const cha
     structure->atoms = VZ_NEW(vz_atom, structure->count);
     for (size_t i = 0, n = place * structure->count; i < structure->count; i++, n++) {
         const int64_t id = structure->first + (int64_t)i;
-        VZ_REQUIRE(store->species[n] >= 1 && store->species[n] <= VZ_LAST_ELEMENT,
+        VZ_REQUIRE(store->species[n] >= 1 && store->species[n] <= VZ_LAST_ELEMENT &&
+                       store->species[n] == (int)store->species[n],
                    "%s: the species of atom %lld is %g, which is no atomic number", path,
                    (long long)id, store->species[n]);
         vz_atom *atom = &structure->atoms[i];
@@ -244,7 +257,7 @@ static vz_status take_atoms(const vz_frame_store *store, size_t place, const cha
             memcpy(atom->velocity, store->velocities + 3 * n, sizeof atom->velocity);
         atom->mass = store->masses ? store->masses[i] : atom->mass;
         atom->charge = store->charges ? store->charges[i] : 0;
-        atom->fixed = store->fixed ? (uint8_t)store->fixed[i] : 0;
+        atom->fixed = store->fixed ? (uint8_t)fmin(fmax(store->fixed[i], 0), VZ_FIXED_XYZ) : 0;
     }
     return VZ_OK;
 }

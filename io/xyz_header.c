@@ -3,6 +3,7 @@
 #include "core/number.h"
 #include "core/vector.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -51,6 +52,8 @@ int vz_xyz_split_array(char *value, char **words, int most) {
 }
 
 static vz_status parse_lattice(char *value, vz_xyz_header *header) {
+    VZ_REQUIRE(!header->has_lattice, "Lattice is given twice");
+    header->has_lattice = true;
     char *words[9];
     const int count = vz_xyz_split_array(value, words, 9);
     VZ_REQUIRE(count == 9 || count == 3,
@@ -60,7 +63,6 @@ static vz_status parse_lattice(char *value, vz_xyz_header *header) {
             count == 9 ? &header->cell.vectors[n / 3][n % 3] : &header->cell.vectors[n][n];
         VZ_REQUIRE(vz_parse_real(words[n], entry), "Lattice holds '%.40s', not a number", words[n]);
     }
-
     return VZ_OK;
 }
 
@@ -153,15 +155,34 @@ static vz_status parse_label(span key, char *value, vz_labels *labels) {
     return vz_labels_parse(labels, key.start, value);
 }
 
-vz_status vz_xyz_header_parse(char *line, const vz_structure_hints *hints, vz_xyz_header *header) {
-    *header = (vz_xyz_header){.time = (double)NAN};
+enum { LATTICE, PROPERTIES, PBC, OWN_KEYS };
+static const char *const own_keys[] = {"Lattice", "Properties", "pbc"};
+
+// Whether the key's usual value follows. The closing quote of note="fcc lattice" 300 opens none.
+static bool value_follows(const char *after, int key) {
+    const char *value = after + strspn(after, " \t:=");
+    if (key == PROPERTIES)
+        return strncasecmp(value, "species:", strlen("species:")) == 0;
+    if (*value++ != '"')
+        return false;
+    value += *after == '=' ? strspn(value, blanks) : 0;
+    return strspn(value, key == PBC ? "TF01" : "0123456789+-") > 0;
+}
+
+static bool seems_given(const char *line, int key) {
+    for (const char *at = line; (at = strcasestr(at, own_keys[key])); at++)
+        if ((at == line || !(isalnum((unsigned char)at[-1]) || strchr("_-.", at[-1]))) &&
+            value_follows(at + strlen(own_keys[key]), key))
+            return true;
+    return false;
+}
+
+static vz_status parse_pairs(char *line, const vz_structure_hints *hints, vz_xyz_header *header) {
     for (char *cursor = line; *cursor;) {
         const span key = next_item(&cursor, " \t=", false);
         cursor += strspn(cursor, blanks);
-        if (*cursor != '=') {
-            VZ_REQUIRE(!is_key(key, "Lattice") || *cursor != '"', "Lattice lacks its '='");
+        if (*cursor != '=')
             continue;
-        }
         cursor++;
         const span value = next_item(&cursor, blanks, true);
         cursor += *cursor != '\0';
@@ -169,15 +190,31 @@ vz_status vz_xyz_header_parse(char *line, const vz_structure_hints *hints, vz_xy
         double time;
         if (is_key(key, "time") && vz_parse_real(value.start, &time))
             header->time = time;
-        if (is_key(key, "Lattice"))
+        if (is_key(key, own_keys[LATTICE]))
             VZ_TRY(parse_lattice(value.start, header));
-        else if (is_key(key, "pbc"))
+        else if (is_key(key, own_keys[PBC]))
             VZ_TRY(parse_pbc(value.start, header));
-        else if (is_key(key, "Properties"))
+        else if (is_key(key, own_keys[PROPERTIES]))
             VZ_TRY(parse_properties(value.start, hints, header));
         else if (hints->labels)
             VZ_TRY(parse_label(key, value.start, hints->labels));
     }
+    return VZ_OK;
+}
+
+vz_status vz_xyz_header_parse(char *line, const vz_structure_hints *hints, vz_xyz_header *header) {
+    *header = (vz_xyz_header){.time = (double)NAN};
+    bool expected[OWN_KEYS];
+    for (int key = 0; key < OWN_KEYS; key++)
+        expected[key] = seems_given(line, key);
+    VZ_TRY(parse_pairs(line, hints, header));
+    // A lost key would leave a cluster, or plain columns, without a message.
+    const bool found[] = {header->has_lattice, header->has_properties, header->has_pbc};
+    for (int key = 0; key < OWN_KEYS; key++)
+        VZ_REQUIRE(
+            found[key] || !expected[key],
+            "%s lacks its '=', or has run into the text before it; check the blanks and quotes",
+            own_keys[key]);
     if (!header->has_properties) {
         VZ_TRY(add_column("species", 1, header));
         VZ_TRY(add_column("pos", 3, header));

@@ -25,7 +25,7 @@ enum { VZ_MAX_XYZ_WORDS = 100000 }; // in an atom's line
 typedef struct {
     vz_cell cell;
     double time; // NaN if absent
-    bool has_pbc, has_properties;
+    bool has_lattice, has_pbc, has_properties;
     int words;                  // in an atom's line; plain XYZ may have more
     int start[VZ_COLUMN_COUNT]; // each column's first word
     int width[VZ_COLUMN_COUNT]; // 0 if the column is absent

@@ -10,10 +10,13 @@
 #include <string.h>
 #include <strings.h>
 
+enum { FIRST_ROOM = 4096 }; // atoms
+
 typedef struct {
     vz_text *text;
     const vz_structure_hints *hints;
     vz_xyz_header header;
+    size_t own_count, room;                    // of atoms: in this rank's slice, and in its arrays
     bool from_lammps;                          // its first column holds types
     int64_t numbers_seen[VZ_LAST_ELEMENT + 1]; // 1 for each number found in place of a symbol
 } frame;
@@ -37,6 +40,8 @@ static vz_status parse_numbered_species(frame *in, int64_t number, int *element)
 
 // A symbol in any case, a label such as C12, or a number.
 static vz_status parse_species(frame *in, const char *word, int *element) {
+    if ((*element = vz_element_find(word)))
+        return VZ_OK;
     int64_t number;
     if (isdigit((unsigned char)*word) && vz_parse_integer(word, &number))
         return parse_numbered_species(in, number, element);
@@ -49,34 +54,35 @@ static vz_status parse_species(frame *in, const char *word, int *element) {
     return VZ_OK;
 }
 
-static vz_status parse_element(frame *in, char **words, int *element) {
+static vz_status parse_element(frame *in, const vz_word *words, int *element) {
     const vz_xyz_header *header = &in->header;
+    const char *symbol =
+        header->width[VZ_COLUMN_SPECIES] ? words[header->start[VZ_COLUMN_SPECIES]].text : "";
     if (!header->width[VZ_COLUMN_ATOMIC_NUMBER])
-        return parse_species(in, words[header->start[VZ_COLUMN_SPECIES]], element);
+        return parse_species(in, symbol, element);
     int64_t number;
-    VZ_TRY(vz_text_integer(in->text, words[header->start[VZ_COLUMN_ATOMIC_NUMBER]], "Z", &number));
+    VZ_TRY(vz_text_integer(in->text, words[header->start[VZ_COLUMN_ATOMIC_NUMBER]].text, "Z",
+                           &number));
     VZ_TEXT_REQUIRE(in->text, number >= 1 && number <= VZ_LAST_ELEMENT,
                     "no element has the atomic number %lld", (long long)number);
     *element = (int)number;
-    const char *symbol =
-        header->width[VZ_COLUMN_SPECIES] ? words[header->start[VZ_COLUMN_SPECIES]] : "";
     const int named = vz_element_find(symbol);
     VZ_TEXT_REQUIRE(in->text, !named || named == number, "the species is %s, but Z is %lld", symbol,
                     (long long)number);
     return VZ_OK;
 }
 
-static vz_status parse_column(const frame *in, char **words, vz_xyz_column column, const char *what,
-                              double *values) {
+static inline vz_status parse_column(const frame *in, const vz_word *words, vz_xyz_column column,
+                                     const char *what, double *values) {
     for (int k = 0; k < in->header.width[column]; k++)
-        VZ_TRY(vz_text_real(in->text, words[in->header.start[column] + k], what, &values[k]));
+        VZ_TRY(vz_word_real(in->text, words[in->header.start[column] + k], what, &values[k]));
     return VZ_OK;
 }
 
-static vz_status parse_move_mask(const frame *in, char **words, vz_atom *atom) {
+static vz_status parse_move_mask(const frame *in, const vz_word *words, vz_atom *atom) {
     const int width = in->header.width[VZ_COLUMN_MOVE_MASK];
     for (int k = 0; k < 3 && width; k++) {
-        const char *word = words[in->header.start[VZ_COLUMN_MOVE_MASK] + k % width];
+        const char *word = words[in->header.start[VZ_COLUMN_MOVE_MASK] + k % width].text;
         bool moves;
         VZ_TEXT_REQUIRE(in->text, vz_parse_bool(word, &moves),
                         "expected T or F for move_mask, not '%.40s'", word);
@@ -85,7 +91,8 @@ static vz_status parse_move_mask(const frame *in, char **words, vz_atom *atom) {
     return VZ_OK;
 }
 
-static vz_status parse_atom(frame *in, char **words, int64_t id, vz_atom *atom, double *potential) {
+static vz_status parse_atom(frame *in, const vz_word *words, int64_t id, vz_atom *atom,
+                            double *potential) {
     int element;
     VZ_TRY(parse_element(in, words, &element));
     *atom = vz_atom_make(id, element);
@@ -94,50 +101,54 @@ static vz_status parse_atom(frame *in, char **words, int64_t id, vz_atom *atom, 
     VZ_TEXT_REQUIRE(in->text, atom->mass > 0, "the mass must be positive");
     VZ_TRY(parse_column(in, words, VZ_COLUMN_CHARGE, "the charge", &atom->charge));
     VZ_TRY(parse_column(in, words, VZ_COLUMN_MOMENTUM, "a momentum", atom->velocity));
-    for (int k = 0; k < 3; k++)
+    for (int k = 0; k < in->header.width[VZ_COLUMN_MOMENTUM]; k++)
         atom->velocity[k] /= atom->mass * VZ_ASE_TIME;
     VZ_TRY(parse_column(in, words, VZ_COLUMN_VELOCITY, "a velocity", atom->velocity));
     VZ_TRY(parse_column(in, words, VZ_COLUMN_POTENTIAL, "the potential", potential));
     return parse_move_mask(in, words, atom);
 }
 
-static vz_status parse_wished(const frame *in, char **words, size_t i) {
+static vz_status parse_wished(const frame *in, const vz_word *words, size_t i) {
     vz_column_wish *wish = in->hints->wish;
     const int width = in->header.width[VZ_COLUMN_WISHED];
     const bool is_length = wish->word < 0 && width > 1;
-    if ((i & (i - 1)) == 0)
-        VZ_RESIZE(wish->values, 2 * i + 1);
     words += in->header.start[VZ_COLUMN_WISHED] + VZ_MAX(wish->word, 0);
     for (int k = 0; k < (is_length ? width : 1); k++) {
         bool flag = false;
-        const bool is_flag = vz_parse_bool(words[k], &flag);
+        const bool is_flag = isnan(words[k].value) && vz_parse_bool(words[k].text, &flag);
         double value = flag;
         if (!is_flag)
-            VZ_TRY(vz_text_real(in->text, words[k], wish->column, &value));
+            VZ_TRY(vz_word_real(in->text, words[k], wish->column, &value));
         wish->values[i] = k == 0 ? value : hypot(wish->values[i], value);
     }
     return VZ_OK;
 }
 
 // Arrays grow as lines arrive, so that a wrong count costs no memory.
-static vz_status add_atom(frame *in, char *line, char **words, vz_structure *structure) {
+static void make_room(frame *in, vz_structure *structure) {
+    const int *widths = in->header.width;
+    in->room = VZ_MIN(VZ_MAX(2 * in->room, FIRST_ROOM), in->own_count);
+    VZ_RESIZE(structure->atoms, in->room);
+    if (widths[VZ_COLUMN_POTENTIAL])
+        VZ_RESIZE(structure->site_potential, in->room);
+    if (widths[VZ_COLUMN_FORCES])
+        VZ_RESIZE(in->hints->labels->found.forces, 3 * in->room);
+    if (widths[VZ_COLUMN_WISHED] && in->room > 0)
+        VZ_RESIZE(in->hints->wish->values, in->room);
+}
+
+static vz_status add_atom(frame *in, char *line, vz_word *words, vz_structure *structure) {
     const vz_xyz_header *header = &in->header;
-    const int found = vz_text_split(line, words, header->words);
+    const int found = vz_text_split_numbers(in->text, line, words, header->words);
     VZ_TEXT_REQUIRE(in->text,
                     found == header->words || (found > header->words && !header->has_properties),
                     "expected an atom's %d columns, but found %d", header->words, found);
     const size_t i = structure->count++;
-    if ((i & (i - 1)) == 0) {
-        VZ_RESIZE(structure->atoms, 2 * i);
-        if (structure->site_potential)
-            VZ_RESIZE(structure->site_potential, 2 * i);
-    }
-    if (header->width[VZ_COLUMN_FORCES]) {
-        double **forces = &in->hints->labels->found.forces;
-        if ((i & (i - 1)) == 0)
-            VZ_RESIZE(*forces, 3 * VZ_MAX(2 * i, 1));
-        VZ_TRY(parse_column(in, words, VZ_COLUMN_FORCES, "a force", *forces + 3 * i));
-    }
+    if (i == in->room)
+        make_room(in, structure);
+    if (header->width[VZ_COLUMN_FORCES])
+        VZ_TRY(parse_column(in, words, VZ_COLUMN_FORCES, "a force",
+                            in->hints->labels->found.forces + 3 * i));
     if (header->width[VZ_COLUMN_WISHED])
         VZ_TRY(parse_wished(in, words, i));
     return parse_atom(in, words, structure->first + (int64_t)i, &structure->atoms[i],
@@ -170,7 +181,11 @@ static vz_status read_header(frame *in, int64_t *total) {
     *total = 0;
     if (!line)
         return VZ_OK;
-    VZ_TRY(vz_text_integer(in->text, vz_text_word(&line), "a frame's atom count", total));
+    const char *count = vz_text_word(&line);
+    VZ_TEXT_REQUIRE(in->text, in->text->line_number > 1 || vz_parse_integer(count, total),
+                    "'%.40s' is no atom count, so this is not XYZ; nor is it LAMMPS data or H5MD",
+                    count);
+    VZ_TRY(vz_text_integer(in->text, count, "a frame's atom count", total));
     const char *extra = vz_text_word(&line);
     double number;
     VZ_TEXT_REQUIRE(in->text, !extra || !vz_parse_real(extra, &number),
@@ -190,9 +205,9 @@ static vz_status read_frame(vz_comm comm, frame *in, bool keep, vz_structure *st
     const vz_xyz_header *header = &in->header;
     structure->first = vz_slice_start(total, comm.rank, comm.size);
     const int64_t end = keep ? vz_slice_start(total, comm.rank + 1, comm.size) : 0;
-    structure->atoms = VZ_NEW(vz_atom, 0);
-    structure->site_potential = header->width[VZ_COLUMN_POTENTIAL] ? VZ_NEW(double, 0) : NULL;
-    VZ_AUTO_FREE char **words = VZ_NEW(char *, header->words);
+    in->own_count = keep ? (size_t)(end - structure->first) : 0;
+    make_room(in, structure);
+    VZ_AUTO_FREE vz_word *words = VZ_NEW(vz_word, header->words);
     vz_text_place own, last;
     VZ_TRY(vz_text_find_rows(comm, in->text, total, &own, &last));
     for (int64_t id = 0; id < total; id++) {

@@ -3,44 +3,57 @@
 #include "core/elements.h"
 #include "core/number.h"
 
-// Appends each value after a blank.
-static void print_reals(vz_buffer *text, const double *values, int count) {
+#include <string.h>
+
+// Writes each value after a blank, and returns the end. Each needs 1 + VZ_REAL_TEXT bytes of room.
+static inline char *print_reals(char *text, const double *values, int count) {
     for (int k = 0; k < count; k++) {
-        char digits[1 + VZ_REAL_TEXT] = " ";
-        vz_buffer_append(text, digits, 1 + vz_print_real(values[k], digits + 1));
+        *text++ = ' ';
+        text += vz_print_real(values[k], text);
     }
+    return text;
+}
+
+static char *room_for(vz_buffer *text, int words) {
+    return vz_buffer_extend(text, (size_t)words * (1 + VZ_REAL_TEXT));
 }
 
 void vz_xyz_print_array(vz_buffer *text, const char *key, const double *values, int count) {
     vz_buffer_print(text, " %s=", key);
-    const size_t opening = text->size;
-    print_reals(text, values, count);
-    text->data[opening] = '"';
+    char *opening = room_for(text, count);
+    text->size = (size_t)(print_reals(opening, values, count) - text->data);
+    *opening = '"';
     vz_buffer_print(text, "\"");
 }
+
+enum { OWN_WORDS = 13 }; // at most, in a line without extras
 
 typedef struct {
     const vz_structure *structure;
     const vz_xyz_extra *extras;
-    int mask_width;
+    int mask_width, most_words;
 } frame;
 
 static void print_atom(const void *context, size_t i, vz_buffer *text) {
     const frame *out = context;
     const vz_structure *structure = out->structure;
     const vz_atom *atom = &structure->atoms[i];
-    vz_buffer_print(text, "%-2s", vz_element_symbol(atom->element));
-    print_reals(text, atom->position, 3);
-    print_reals(text, atom->velocity, structure->has_velocities ? 3 : 0);
-    print_reals(text, &atom->mass, structure->has_masses);
-    print_reals(text, &atom->charge, structure->has_charges);
+    const char *symbol = vz_element_symbol(atom->element);
+    char *end = room_for(text, out->most_words);
+    *end++ = symbol[0];
+    *end++ = (char)(symbol[1] ? symbol[1] : ' ');
+    end = print_reals(end, atom->position, 3);
+    end = print_reals(end, atom->velocity, structure->has_velocities ? 3 : 0);
+    end = print_reals(end, &atom->mass, structure->has_masses);
+    end = print_reals(end, &atom->charge, structure->has_charges);
     for (int k = 0; k < out->mask_width; k++)
-        vz_buffer_append(text, atom->fixed >> k & 1 ? " F" : " T", 2);
+        end = stpcpy(end, atom->fixed >> k & 1 ? " F" : " T");
     if (structure->site_potential)
-        print_reals(text, &structure->site_potential[i], 1);
+        end = print_reals(end, &structure->site_potential[i], 1);
     for (const vz_xyz_extra *extra = out->extras; extra && extra->name; extra++)
-        print_reals(text, extra->values + i * extra->stride, extra->width);
-    vz_buffer_append(text, "\n", 1);
+        end = print_reals(end, extra->values + i * extra->stride, extra->width);
+    *end++ = '\n';
+    text->size = (size_t)(end - text->data);
 }
 
 static int mask_width(vz_comm comm, const vz_structure *structure) {
@@ -54,7 +67,7 @@ static int mask_width(vz_comm comm, const vz_structure *structure) {
 
 void vz_xyz_write(vz_text_output *output, const vz_structure *structure, const char *pairs,
                   const vz_xyz_extra *extras) {
-    const frame out = {structure, extras, mask_width(output->comm, structure)};
+    frame out = {structure, extras, mask_width(output->comm, structure), OWN_WORDS};
     const vz_cell *cell = &structure->cell;
     VZ_AUTO(vz_buffer_free) vz_buffer header = {0};
     vz_buffer_print(&header, "%lld\npbc=\"%c %c %c\"", (long long)structure->total,
@@ -75,8 +88,10 @@ void vz_xyz_write(vz_text_output *output, const vz_structure *structure, const c
         vz_buffer_print(&header, ":move_mask:L:%d", out.mask_width);
     if (structure->site_potential)
         vz_buffer_print(&header, ":potential:R:1");
-    for (const vz_xyz_extra *extra = extras; extra && extra->name; extra++)
+    for (const vz_xyz_extra *extra = extras; extra && extra->name; extra++) {
         vz_buffer_print(&header, ":%s:R:%d", extra->name, extra->width);
+        out.most_words += extra->width;
+    }
     vz_buffer_print(&header, "%s%s\n", pairs ? " " : "", pairs ? pairs : "");
     vz_text_output_header(output, &header);
     vz_text_output_rows(output, structure->count, print_atom, &out);

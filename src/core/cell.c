@@ -28,9 +28,10 @@ static double orthogonalise(double vector[3], double basis[3][3], int count) {
 vz_status vz_cell_check(const vz_cell *cell) {
     double basis[3][3];
     for (int a = 0, count = 0; a < 3; a++) {
+        const double length = vz_norm(cell->vectors[a]);
+        VZ_REQUIRE(isfinite(length), "cell vector %c has no finite length", 'a' + a);
         if (!cell->periodic[a])
             continue;
-        const double length = vz_norm(cell->vectors[a]);
         VZ_REQUIRE(length > 0, "direction %c is periodic but has no cell vector", 'a' + a);
         VZ_REQUIRE(length < 1e9, "cell vector %c is longer than the limit of 1e9 Å", 'a' + a);
         memcpy(basis[count], cell->vectors[a], sizeof basis[count]);

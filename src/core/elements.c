@@ -1,8 +1,5 @@
 #include "core/elements.h"
 
-#include <ctype.h>
-#include <strings.h>
-
 // Weights: IUPAC 2013; the longest-lived isotope where an element has no standard weight.
 static const struct {
     char symbol[3];
@@ -44,11 +41,23 @@ double vz_element_mass(int element) {
     return elements[element].mass;
 }
 
+// 1 to 26 for a letter in either case, and 0 for anything else.
+static int letter_of(char c) {
+    const int lower = c | 0x20;
+    return lower >= 'a' && lower <= 'z' ? lower - 'a' + 1 : 0;
+}
+
+static unsigned char by_letters[27][27];
+
+__attribute__((constructor)) static void fill_by_letters(void) {
+    for (unsigned char element = 1; element <= VZ_LAST_ELEMENT; element++) {
+        const char *symbol = elements[element].symbol;
+        by_letters[letter_of(symbol[0])][letter_of(symbol[1])] = element;
+    }
+}
+
 int vz_element_find(const char *symbol) {
-    const int initial = toupper((unsigned char)symbol[0]);
-    for (int element = 1; element <= VZ_LAST_ELEMENT; element++)
-        if (elements[element].symbol[0] == initial &&
-            strcasecmp(elements[element].symbol, symbol) == 0)
-            return element;
-    return 0;
+    if (!symbol[0] || (symbol[1] && (!letter_of(symbol[1]) || symbol[2])))
+        return 0;
+    return by_letters[letter_of(symbol[0])][letter_of(symbol[1])];
 }

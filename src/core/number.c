@@ -2,12 +2,123 @@
 
 #include "core/memory.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <float.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+
+__extension__ typedef unsigned __int128 uint128;
+
+#define EIGHT(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+enum { MOST_DIGITS = 19, MOST_POWER = 64 }; // beyond these the C library reads a number
+
+// 10^k is mantissa · 2^exponent, cut to 64 bits.
+static struct {
+    uint64_t mantissa;
+    int exponent;
+} powers[2 * MOST_POWER + 1];
+
+static locale_t plain_locale; // a host program may have set another for OpenMP's threads
+
+__attribute__((constructor)) static void prepare(void) {
+    plain_locale = newlocale(LC_ALL_MASK, "C", NULL);
+    for (int step = -1; step <= 1; step += 2) {
+        uint128 mantissa = (uint128)1 << 127;
+        for (int k = 0, exponent = -63; abs(k) <= MOST_POWER; k += step) {
+            for (; !(mantissa >> 127); mantissa <<= 1)
+                exponent--;
+            powers[MOST_POWER + k].mantissa = (uint64_t)(mantissa >> 64);
+            powers[MOST_POWER + k].exponent = exponent;
+            mantissa = step > 0 ? mantissa / 8 * 5 : mantissa / 5;
+            exponent += step > 0 ? 4 : -1;
+        }
+    }
+}
+
+// Rounds digits · 10^power. Its leading 64 bits come out at most 4 too low, so they decide the
+// rounding unless they lie that close below a tie; the result is then false.
+static bool round_decimal(uint64_t digits, int power, double *value) {
+    *value = (double)(int64_t)digits;
+    if (digits == 0 || (power == 0 && digits <= INT64_MAX))
+        return true;
+    const int zeros = __builtin_clzll(digits);
+    uint64_t top =
+        (uint64_t)((uint128)(digits << zeros) * powers[MOST_POWER + power].mantissa >> 64);
+    const int shift = !(top >> 63);
+    top <<= shift;
+    const int exponent = powers[MOST_POWER + power].exponent + 127 - zeros - shift;
+    // The leading bit adds 1 to the exponent's field, and so does a carry out of the mantissa.
+    const uint64_t bits = ((uint64_t)(exponent + 1022) << 52) + (top >> 11) + (top >> 10 & 1);
+    memcpy(value, &bits, sizeof bits);
+    return ((0x400 - top) & 0x7ff) > 4;
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline const char *take_digits(const char *text, uint64_t *digits) {
+    for (; is_digit(*text); text++)
+        *digits = 10 * *digits + (uint64_t)(*text - '0');
+    return text;
+}
+
+// Joins neighbouring digits, then pairs, then fours.
+static inline const char *take_eights(const char *text, const char *limit, uint64_t *digits) {
+    for (uint64_t x; limit - text >= 8; text += 8) {
+        memcpy(&x, text, sizeof x);
+        x = le64toh(x) ^ EIGHT('0');
+        if ((x | (x + EIGHT(0x76))) & EIGHT(0x80))
+            break;
+        x = (10 * x + (x >> 8)) & 0x00ff00ff00ff00ff;
+        x = (100 * x + (x >> 16)) & 0x0000ffff0000ffff;
+        *digits = 100000000 * *digits + (uint32_t)(10000 * x + (x >> 32));
+    }
+    return text;
+}
+
+// Leaves an 'e' that no digits follow.
+static inline const char *take_exponent(const char *text, int64_t *power) {
+    if (*text != 'e' && *text != 'E')
+        return text;
+    const char *first = text + 1 + (text[1] == '-' || text[1] == '+');
+    uint64_t size = 0;
+    const char *end = take_digits(first, &size);
+    size = end - first > 9 ? INT32_MAX : size;
+    *power += text[1] == '-' ? -(int64_t)size : (int64_t)size;
+    return end == first ? text : end;
+}
+
+// strtod() would take several times as long as everything else that a reader does.
+const char *vz_scan_real(const char *text, const char *limit, double *value) {
+    const char *first = text + (*text == '-' || *text == '+');
+    uint64_t digits = 0;
+    const char *end = take_digits(first, &digits);
+    int64_t count = end - first, power = 0;
+    if (*end == '.') {
+        const char *fraction = end + 1;
+        end = take_digits(take_eights(fraction, limit, &digits), &digits);
+        power = fraction - end;
+        count -= power;
+    }
+    if (count == 0)
+        return NULL;
+    for (; count > MOST_DIGITS && (*first == '0' || *first == '.'); first++)
+        count -= *first == '0';
+    end = take_exponent(end, &power);
+    if (count <= MOST_DIGITS && llabs(power) <= MOST_POWER &&
+        round_decimal(digits, (int)power, value)) {
+        *value *= 1 - 2 * (*text == '-');
+        return end;
+    }
+    *value = strtod_l(text, NULL, plain_locale);
+    return isfinite(*value) ? end : NULL;
+}
 
 static bool parse_fortran_exponent(const char *word, const char *mantissa_end, double *value) {
     const char *exponent = mantissa_end;
@@ -16,17 +127,16 @@ static bool parse_fortran_exponent(const char *word, const char *mantissa_end, d
     else if (!strchr("+-", *exponent) || strlen(exponent) != 4 || !strchr(word, '.'))
         return false; // the letter is dropped only before three digits
     VZ_AUTO_FREE char *plain = vz_format("%.*se%s", (int)(mantissa_end - word), word, exponent);
-    char *end;
-    *value = strtod(plain, &end);
-    return *end == '\0';
+    const char *limit = plain + strlen(plain);
+    return vz_scan_real(plain, limit, value) == limit;
 }
 
 bool vz_parse_real(const char *word, double *value) {
-    char *end;
-    *value = strtod(word, &end);
-    if (end == word || strpbrk(word, "xX"))
-        return false;
-    return (*end == '\0' || parse_fortran_exponent(word, end, value)) && isfinite(*value);
+    while (*word == ' ')
+        word++;
+    *value = 0;
+    const char *end = vz_scan_real(word, word + strlen(word), value);
+    return end && (*end == '\0' || parse_fortran_exponent(word, end, value));
 }
 
 bool vz_parse_integer(const char *word, int64_t *value) {
@@ -53,40 +163,53 @@ bool vz_parse_bool(const char *word, bool *value) {
     return false;
 }
 
-// Writes digits / 10^decimals without trailing zeros, and returns the length.
-static size_t print_decimal(uint64_t digits, int decimals, char *text) {
-    char reversed[VZ_REAL_TEXT];
-    int count = 0, skipped = 0;
-    for (; digits > 0 || count <= decimals; digits /= 10)
-        reversed[count++] = (char)('0' + digits % 10);
-    while (skipped < decimals && reversed[skipped] == '0')
-        skipped++;
-    size_t length = 0;
-    while (count > skipped) {
-        if (count == decimals)
-            text[length++] = '.';
-        text[length++] = reversed[--count];
-    }
+// Writes a number below 10⁸ as eight digits: halves it into fours, then pairs, then digits.
+static inline void print_eight(uint64_t x, char *text) {
+    x = x / 10000 | x % 10000 << 32;
+    uint64_t high = x * 5243 >> 19 & 0x0000007f0000007f; // each half over 100
+    x = high | (x - 100 * high) << 16;
+    high = x * 103 >> 10 & 0x000f000f000f000f; // each quarter over 10
+    x = htole64((high | (x - 10 * high) << 8) | EIGHT('0'));
+    memcpy(text, &x, sizeof x);
+}
+
+// Writes digits / 10^decimals, which has `whole` digits before the point, without trailing zeros.
+static size_t print_decimal(uint64_t digits, int whole, int decimals, char *text) {
+    enum { WIDTH = 24, E8 = 100000000 };
+    char padded[2 * WIDTH] = "";
+    print_eight(digits / E8 / E8, padded);
+    print_eight(digits / E8 % E8, padded + 8);
+    print_eight(digits % E8, padded + 16);
+    memcpy(text, padded + WIDTH - decimals - whole, 8);
+    text[whole] = '.';
+    memcpy(text + whole + 1, padded + WIDTH - decimals, WIDTH);
+    for (; decimals > 0 && digits % 10 == 0; digits /= 10)
+        decimals--;
+    const int length = whole + (decimals > 0) + decimals;
     text[length] = '\0';
-    return length;
+    return (size_t)length;
 }
 
 // The C library would take longer to print an atom than a neural potential takes to compute it.
+// Checkpoints hold a hash of a model's text, so the digits must stay as they are.
 size_t vz_print_real(double value, char text[VZ_REAL_TEXT]) {
+    static const long double scales[] = {1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L,
+                                         1e18L, 1e19L, 1e20L, 1e21L, 1e22L, 1e23L};
     const double size = fabs(value);
     if (!(size < 1e5) || (size < 1e-6 && size > 0) || LDBL_MANT_DIG < 64)
         return (size_t)strfromd(text, VZ_REAL_TEXT, "%.17g", value);
     const size_t sign = signbit(value) != 0;
+    const int whole = 1 + (size >= 10) + (size >= 100) + (size >= 1000) + (size >= 10000);
     text[0] = '-';
     // 17 digits always suffice, but would show 4.078 as 4.0780000000000003.
     const int64_t short_digits = (int64_t)(size * 1e10 + 0.5);
     if ((double)short_digits / 1e10 == size)
-        return sign + print_decimal((uint64_t)short_digits, 10, text + sign);
-    // The power is exact, and the product is off by less than a hundredth of the 17th digit.
-    int decimals = 12;
-    long double power = 1e12L;
-    for (; (long double)size * power < 1e16L; power *= 10)
-        decimals++;
-    return sign +
-           print_decimal((uint64_t)llrintl((long double)size * power), decimals, text + sign);
+        return sign + print_decimal((uint64_t)short_digits, whole, 10, text + sign);
+    // The scale is exact, and the product is off by less than a hundredth of the 17th digit.
+    uint64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    int decimals = 15 - (((int)(bits >> 52) - 1023) * 1233 >> 12); // 1233/4096 is log₁₀ 2
+    decimals += (long double)size * scales[decimals - 11] < 1e16L;
+    const int64_t digits = llrintl((long double)size * scales[decimals - 11]);
+    return sign + print_decimal((uint64_t)digits, whole, decimals, text + sign);
 }

@@ -5,7 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Each takes a whole word and is false if it is anything else.
+// Reads the decimal number at the start of a zero-terminated text, to the nearest double. Returns
+// its end, or NULL if there is no finite one. The bytes before `limit` must be readable.
+const char *vz_scan_real(const char *text, const char *limit, double *value);
+
+// Each of these takes a whole word and is false if it is anything else.
 
 // A finite decimal number, Fortran's 1.0D+02 and 1.0-100 included.
 bool vz_parse_real(const char *word, double *value);

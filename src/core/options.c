@@ -82,41 +82,49 @@ static vz_status parse_reals(const vz_option *option, const vz_node *node, vz_re
     return VZ_OK;
 }
 
-// Slurm's "[days-]hours:minutes:seconds".
-static bool parse_clock(const char *text, double *seconds) {
-    char *end;
-    double total = strtod(text, &end);
-    if (*end == '-')
-        total = 24 * total + strtod(end + 1, &end);
-    int colons = 0;
-    for (; *end == ':' && isdigit((unsigned char)end[1]); colons++)
-        total = 60 * total + strtod(end + 1, &end);
-    *seconds = total;
-    return colons == 2 && *end == '\0' && total >= 0;
+// Moves past a number that has no sign.
+static bool take_amount(const char **text, double *amount) {
+    const char *start = *text + strspn(*text, " ");
+    *text = vz_scan_real(start, start, amount);
+    return *text && *start != '-' && *start != '+';
 }
 
-// "90s", "10 min", "1h30min", "2d" or a clock time.
-static bool parse_duration(const char *text, double *seconds) {
+// Slurm's "[days-]hours:minutes:seconds".
+static bool parse_clock(const char *text, double *seconds) {
+    const char *marks = strchr(text, '-') ? "-::" : "::";
+    if (!take_amount(&text, seconds))
+        return false;
+    for (double part; *marks; marks++) {
+        if (*text++ != *marks || !take_amount(&text, &part))
+            return false;
+        *seconds = (*marks == '-' ? 24 : 60) * *seconds + part;
+    }
+    return *text == '\0';
+}
+
+// "90s", "10 min", "1h30min" or "2d".
+static bool parse_units(const char *text, double *seconds) {
     static const struct {
         const char *name;
         double seconds;
     } units[] = {{"ms", 1e-3}, {"min", 60}, {"m", 60}, {"s", 1}, {"h", 3600}, {"d", 86400}};
-    if (strchr(text, ':'))
-        return parse_clock(text, seconds);
     for (*seconds = 0; *text;) {
-        char *end;
-        const double number = strtod(text, &end);
-        if (end == text || !(number >= 0))
+        double amount;
+        if (!take_amount(&text, &amount))
             return false;
-        end += strspn(end, " ");
+        text += strspn(text, " ");
         size_t u = 0;
-        while (strncmp(end, units[u].name, strlen(units[u].name)) != 0)
+        while (strncmp(text, units[u].name, strlen(units[u].name)) != 0)
             if (++u == VZ_COUNT(units))
                 return false;
-        *seconds += number * units[u].seconds;
-        text = end + strlen(units[u].name);
+        *seconds += amount * units[u].seconds;
+        text += strlen(units[u].name);
     }
     return true;
+}
+
+static bool parse_duration(const char *text, double *seconds) {
+    return (strchr(text, ':') ? parse_clock : parse_units)(text, seconds) && isfinite(*seconds);
 }
 
 static vz_status parse_choice(const vz_option *option, const char *text, int *choice) {

@@ -1,5 +1,6 @@
 #include "structure/build.h"
 
+#include "core/machine.h"
 #include "core/vector.h"
 #include "structure/composition.h"
 #include "structure/donors.h"
@@ -222,6 +223,8 @@ static vz_status place_atoms(vz_comm comm, const vz_build_settings *settings, vz
     structure->total = counted.count;
     structure->first = kept.first;
     structure->count = (size_t)(kept.end - kept.first);
+    const double bytes = (double)structure->count * (sizeof(vz_atom) + sizeof *kept.positions);
+    VZ_TRY(vz_comm_agree(comm, vz_machine_check_memory(bytes)));
     structure->atoms = VZ_NEW(vz_atom, structure->count);
     VZ_AUTO_FREE void *positions = kept.positions =
         vz_alloc(structure->count, sizeof *kept.positions);

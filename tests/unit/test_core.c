@@ -8,6 +8,8 @@
 #include "core/vector.h"
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
+
 static const vz_random source = {1, VZ_RANDOM_VELOCITY};
 
 static void printed_reals_read_back_exactly(void **state) {
@@ -27,6 +29,46 @@ static void printed_reals_read_back_exactly(void **state) {
     char text[VZ_REAL_TEXT];
     vz_print_real(-4.078, text);
     assert_string_equal(text, "-4.078");
+}
+
+static void check_against_strtod(const char *word) {
+    double value;
+    const double expected = strtod(word, NULL);
+    assert_true(vz_parse_real(word, &value) == (bool)isfinite(expected));
+    if (isfinite(expected))
+        assert_memory_equal(&value, &expected, sizeof value);
+}
+
+static void reals_are_read_to_the_nearest_double(void **state) {
+    (void)state;
+    static const char *const edges[] = {"-0.0",
+                                        "9007199254740993",
+                                        "18446744073709551616",
+                                        "9223372036854775808",
+                                        "0.5",
+                                        "1e23",
+                                        "4.9e-324",
+                                        "1.8e308",
+                                        "1e-99999999999",
+                                        "0.000000000000000000001234567890123456789",
+                                        "0e99999999999"};
+    for (size_t e = 0; e < VZ_COUNT(edges); e++)
+        check_against_strtod(edges[e]);
+    for (uint64_t n = 0; n < 100000; n++) {
+        double u[4];
+        vz_random_uniform(source, 2, n, u);
+        const double value = (u[0] - 0.5) * pow(10, floor(140 * u[1]) - 70);
+        const long double tie = ((long double)value + (long double)nextafter(value, 0)) / 2;
+        char word[128];
+        snprintf(word, sizeof word, n % 2 ? "%.*g" : "%+.*f", (int)(22 * u[2]), value);
+        check_against_strtod(word);
+        snprintf(word, sizeof word, "%.18Le", tie);
+        check_against_strtod(word);
+    }
+    static const char *const others[] = {"",     ".",   "-",   "1e",  "1e+",
+                                         "0x10", "nan", "inf", "1,5", "1-2"};
+    for (size_t o = 0; o < VZ_COUNT(others); o++)
+        assert_false(vz_parse_real(others[o], &(double){0}));
 }
 
 static void sums_ignore_order_and_report_overflow(void **state) {
@@ -104,11 +146,15 @@ static void durations_take_units_and_clock_times(void **state) {
     assert_true(duration_of("90") == 90 && duration_of("10 min") == 600);
     assert_true(duration_of("1h30m") == 5400 && duration_of("1-01:00:08") == 90008);
     assert_true(duration_of("1:30") == -1 && duration_of("-5s") == -1);
+    assert_true(duration_of("1d2h") == 93600 && duration_of("1e308d") == -1);
+    assert_true(duration_of("infs") == -1 && duration_of("0x10s") == -1 &&
+                duration_of("1:2:") == -1);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printed_reals_read_back_exactly),
+        cmocka_unit_test(reals_are_read_to_the_nearest_double),
         cmocka_unit_test(sums_ignore_order_and_report_overflow),
         cmocka_unit_test(sorting_is_stable),
         cmocka_unit_test(chi_squared_has_its_mean_and_variance),

@@ -1,0 +1,302 @@
+// Each row is laid out as two runs: its stored entries, and the conjugates of those stored in its
+// column. In a sorted triangle that is the finished row, and in a sorted Hermitian matrix the runs
+// are equal. Any other row is sorted and merged where it lies.
+#include "io/matrix_formats.h"
+
+#include "core/atoms.h"
+
+#include <omp.h>
+#include <string.h>
+
+#define HERMITIAN_TOLERANCE 1e-12 // of the largest entry
+#define LARGEST_ENTRY 1e100       // and its inverse: the solver squares them
+
+enum { STORED, MIRRORED, SIDES };
+enum { LEAST_SHARED = 100000, SHORT_ROW = 48 }; // entries
+
+typedef struct {
+    const vz_stored_matrix *stored;
+    vz_matrix *matrix;
+    size_t parts;  // of a value
+    int64_t *runs; // [row][side]: its length, then its start, and once it is filled its end
+    const vz_matrix_entry *entries[SIDES]; // that belong to this rank, by row and by column
+    size_t counts[SIDES];
+} assembly;
+
+static inline bool is_zero(const double value[2]) {
+    return value[0] == 0 && value[1] == 0;
+}
+
+// The run that an entry joins, counted from row `first`. It is out of range if there is none.
+static inline uint64_t run_of(const assembly *job, const vz_matrix_entry *entry, int side,
+                              int64_t first) {
+    if (is_zero(entry->value) || (side && job->stored->is_triangle && entry->row == entry->column))
+        return UINT64_MAX;
+    return (uint64_t)(SIDES * ((side ? entry->column : entry->row) - first) + side);
+}
+
+// Counts the entries of some rows, or puts them in place.
+static void distribute(const assembly *job, size_t first, size_t end, bool places) {
+    const vz_matrix matrix = *job->matrix;
+    int64_t *runs = job->runs + SIDES * first;
+    for (int side = 0; side < SIDES; side++)
+        for (size_t e = 0, count = job->counts[side]; e < count; e++) {
+            const vz_matrix_entry *entry = &job->entries[side][e];
+            const uint64_t run = run_of(job, entry, side, matrix.first + (int64_t)first);
+            if (run >= SIDES * (end - first))
+                continue;
+            const size_t n = (size_t)runs[run]++;
+            if (!places)
+                continue;
+            matrix.columns[n] = side ? entry->row : entry->column;
+            matrix.values[n << matrix.is_complex] = entry->value[0];
+            if (matrix.is_complex) // sums leave no negative zero
+                matrix.values[2 * n + 1] = side ? 0 - entry->value[1] : 0 + entry->value[1];
+        }
+}
+
+// Every thread reads all entries, so a few are as fast as many.
+static void distribute_all(const assembly *job, bool places) {
+    const size_t rows = job->matrix->count, shares = (size_t)VZ_MIN(omp_get_max_threads(), 4);
+    if (job->counts[STORED] < LEAST_SHARED) {
+        distribute(job, 0, rows, places);
+        return;
+    }
+#pragma omp parallel for
+    for (size_t s = 0; s < shares; s++)
+        distribute(job, rows * s / shares, rows * (s + 1) / shares, places);
+}
+
+// A position of the matrix, with what the file gives for it and for the conjugate of its image.
+typedef struct {
+    uint32_t row, column;
+    double given[SIDES][2];
+    double mismatch; // infinite if a triangle gives both
+} position;
+
+typedef struct {
+    uint64_t order; // the column, and then the place in the row
+    double value[2];
+} term;
+
+static int by_order(const void *a, const void *b) {
+    const uint64_t left = ((const term *)a)->order, right = ((const term *)b)->order;
+    return (left > right) - (left < right);
+}
+
+static void sort_terms(term *terms, size_t count) {
+    if (count > SHORT_ROW)
+        qsort(terms, count, sizeof *terms, by_order);
+    for (size_t n = 1, m; n < count && count <= SHORT_ROW; n++) {
+        const term moved = terms[n];
+        for (m = n; m > 0 && terms[m - 1].order > moved.order; m--)
+            terms[m] = terms[m - 1];
+        terms[m] = moved;
+    }
+}
+
+// Adds the terms of the next column, and fills in the side that a triangle implies.
+static position take_position(const vz_stored_matrix *stored, uint32_t row, const term **next,
+                              const term *end, size_t stored_count) {
+    position at = {row, (uint32_t)((*next)->order >> 32)};
+    bool is_given[SIDES] = {false, false};
+    for (; *next < end && (*next)->order >> 32 == at.column; ++*next) {
+        const int side = (uint32_t)(*next)->order >= stored_count;
+        at.given[side][0] += (*next)->value[0];
+        at.given[side][1] += (*next)->value[1];
+        is_given[side] = true;
+    }
+    if (stored->is_triangle) {
+        const double *given = at.given[is_given[MIRRORED]];
+        double *implied = at.given[!is_given[MIRRORED]];
+        implied[0] = given[0];
+        implied[1] = stored->mirrors_plainly || row == at.column ? -given[1] : given[1];
+    }
+    const double *a = at.given[STORED], *b = at.given[MIRRORED];
+    if (stored->is_triangle && is_given[STORED] && is_given[MIRRORED])
+        at.mismatch = HUGE_VAL;
+    else if (a[0] != b[0] || a[1] != b[1])
+        at.mismatch = hypot(a[0] - b[0], a[1] - b[1]);
+    return at;
+}
+
+// Keeps the Hermitian part at the row's start, and returns its length.
+static size_t merge_row(const assembly *job, size_t row, const size_t bounds[3], vz_buffer *scratch,
+                        position *worst) {
+    const size_t count = bounds[2] - bounds[0], parts = job->parts;
+    uint32_t *columns = job->matrix->columns + bounds[0];
+    double *values = job->matrix->values + parts * bounds[0];
+    scratch->size = 0;
+    term *terms = vz_buffer_extend(scratch, count * sizeof *terms);
+    for (size_t n = 0; n < count; n++)
+        terms[n] = (term){(uint64_t)columns[n] << 32 | n,
+                          {values[parts * n], parts == 2 ? values[2 * n + 1] : 0}};
+    sort_terms(terms, count);
+    size_t kept = 0;
+    for (const term *next = terms; next < terms + count;) {
+        const position at =
+            take_position(job->stored, (uint32_t)(job->matrix->first + (int64_t)row), &next,
+                          terms + count, bounds[1] - bounds[0]);
+        if (at.mismatch > worst->mismatch)
+            *worst = at;
+        const double value[2] = {(at.given[STORED][0] + at.given[MIRRORED][0]) / 2,
+                                 (at.given[STORED][1] + at.given[MIRRORED][1]) / 2};
+        columns[kept] = at.column;
+        for (size_t part = 0; part < parts; part++)
+            values[parts * kept + part] = value[part];
+        kept += !is_zero(value);
+    }
+    return kept;
+}
+
+// Whether the row's first `count` entries need no merging with the rest.
+static bool is_finished(const assembly *job, size_t row, const size_t bounds[3], size_t count) {
+    const vz_matrix *matrix = job->matrix;
+    const uint32_t *columns = matrix->columns + bounds[0];
+    const double *values = matrix->values + job->parts * bounds[0];
+    bool is_sound = true;
+    for (size_t n = 1; n < count; n++)
+        is_sound &= columns[n - 1] < columns[n];
+    if (!job->stored->is_triangle)
+        return is_sound && bounds[2] - bounds[1] == count &&
+               memcmp(columns, columns + count, count * sizeof *columns) == 0 &&
+               memcmp(values, values + job->parts * count, job->parts * count * sizeof *values) ==
+                   0;
+    for (size_t n = 0; n < count && matrix->is_complex; n++)
+        is_sound &= columns[n] != matrix->first + (int64_t)row || values[2 * n + 1] == 0;
+    return is_sound && !(matrix->is_complex && job->stored->mirrors_plainly);
+}
+
+// Leaves each row's length in starts[row + 1]. Returns the first of the worst positions.
+static position finish_rows(const assembly *job) {
+    position worst = {0};
+#pragma omp parallel if (job->counts[STORED] >= LEAST_SHARED)
+    {
+        VZ_AUTO(vz_buffer_free) vz_buffer scratch = {0};
+        position own = {0};
+#pragma omp for schedule(static) nowait
+        for (size_t row = 0; row < job->matrix->count; row++) {
+            const int64_t *ends = job->runs + SIDES * row;
+            const size_t bounds[3] = {row ? (size_t)ends[-1] : 0, (size_t)ends[0], (size_t)ends[1]};
+            size_t count = bounds[job->stored->is_triangle ? 2 : 1] - bounds[0];
+            if (!is_finished(job, row, bounds, count))
+                count = merge_row(job, row, bounds, &scratch, &own);
+            job->matrix->starts[row + 1] = (int64_t)count;
+        }
+#pragma omp critical
+        if (own.mismatch > worst.mismatch ||
+            (own.mismatch == worst.mismatch && own.row < worst.row))
+            worst = own;
+    }
+    return worst;
+}
+
+static void close_gaps(const assembly *job) {
+    vz_matrix *matrix = job->matrix;
+    const size_t parts = job->parts;
+    size_t kept = 0;
+    for (size_t row = 0; row < matrix->count; row++) {
+        const size_t start = row ? (size_t)job->runs[SIDES * row - 1] : 0;
+        const size_t count = (size_t)matrix->starts[row + 1];
+        if (start != kept) {
+            memmove(matrix->columns + kept, matrix->columns + start, count * sizeof(uint32_t));
+            memmove(matrix->values + parts * kept, matrix->values + parts * start,
+                    parts * count * sizeof(double));
+        }
+        matrix->starts[row + 1] = (int64_t)(kept += count);
+    }
+    VZ_RESIZE(matrix->columns, kept);
+    VZ_RESIZE(matrix->values, parts * kept);
+}
+
+static char *format_value(double real, double imaginary) {
+    return imaginary == 0 ? vz_format("%.15g", real) : vz_format("%.15g%+.15gi", real, imaginary);
+}
+
+static vz_status refuse_position(const position *at) {
+    const uint32_t row = at->row + 1, column = at->column + 1;
+    VZ_REQUIRE(!isinf(at->mismatch),
+               "it gives both entry (%u, %u) and entry (%u, %u), but its first line says that it "
+               "holds one triangle; call it 'general'",
+               row, column, column, row);
+    VZ_AUTO_FREE char *value = format_value(at->given[STORED][0], at->given[STORED][1]);
+    VZ_AUTO_FREE char *image = format_value(at->given[MIRRORED][0], -at->given[MIRRORED][1]);
+    VZ_REQUIRE(row != column,
+               "the matrix is not Hermitian: the worst entry, (%u, %u) counting from 1, is %s and "
+               "not real",
+               row, row, value);
+    return VZ_FAIL(VZ_BAD_INPUT,
+                   "the matrix is not Hermitian: the worst entry, (%u, %u) counting from 1, is %s, "
+                   "but entry (%u, %u) is %s",
+                   row, column, value, column, row, image);
+}
+
+// Of the real and of the imaginary parts.
+static void find_largest(vz_comm comm, const vz_matrix_entry *entries, size_t count,
+                         double largest[2]) {
+    double real = 0, imaginary = 0;
+#pragma omp parallel for simd reduction(max : real, imaginary) if (parallel : count >= LEAST_SHARED)
+    for (size_t e = 0; e < count; e++) {
+        real = VZ_MAX(real, fabs(entries[e].value[0]));
+        imaginary = VZ_MAX(imaginary, fabs(entries[e].value[1]));
+    }
+    largest[0] = real;
+    largest[1] = imaginary;
+    vz_comm_reduce_reals(comm, VZ_GREATEST, largest, 2);
+}
+
+// Fetches a side's entries from all ranks. Returns what the caller must free.
+static void *fetch(vz_comm comm, assembly *job, int side) {
+    if (comm.size == 1)
+        return NULL;
+    const vz_matrix_entry *entries = job->entries[side];
+    VZ_AUTO_FREE int *owners = VZ_NEW(int, job->counts[side]);
+    for (size_t e = 0; e < job->counts[side]; e++)
+        owners[e] =
+            vz_slice_owner(job->matrix->rows, side ? entries[e].column : entries[e].row, comm.size);
+    void *arrived = vz_comm_route(comm, entries, sizeof *entries, owners, &job->counts[side]);
+    job->entries[side] = arrived;
+    return arrived;
+}
+
+static void lay_out(vz_comm comm, assembly *job) {
+    vz_matrix *matrix = job->matrix;
+    VZ_AUTO_FREE void *by_row = fetch(comm, job, STORED);
+    VZ_AUTO_FREE void *by_column = fetch(comm, job, MIRRORED);
+    (void)by_row, (void)by_column;
+    distribute_all(job, false);
+    int64_t total = 0;
+    for (size_t run = 0; run < SIDES * matrix->count; run++) {
+        const int64_t length = job->runs[run];
+        job->runs[run] = total;
+        total += length;
+    }
+    matrix->columns = vz_long_array((size_t)total, sizeof *matrix->columns);
+    matrix->values = vz_long_array(job->parts * (size_t)total, sizeof *matrix->values);
+    distribute_all(job, true);
+}
+
+vz_status vz_matrix_assemble(vz_comm comm, vz_stored_matrix *stored, vz_matrix *matrix) {
+    const vz_matrix_entry *entries = (const void *)stored->entries.data;
+    const size_t count = stored->entries.size / sizeof *entries;
+    double largest[2];
+    find_largest(comm, entries, count, largest);
+    const double size = fmax(largest[0], largest[1]);
+    VZ_REQUIRE(size == 0 || (size <= LARGEST_ENTRY && size >= 1 / LARGEST_ENTRY),
+               "its largest entry is %g; the range is %g to %g", size, 1 / LARGEST_ENTRY,
+               LARGEST_ENTRY);
+    const vz_structure slice = vz_structure_slice(stored->rows, comm.rank, comm.size);
+    *matrix = (vz_matrix){stored->rows, slice.first, slice.count, largest[1] > 0,
+                          vz_long_array(slice.count + 1, sizeof *matrix->starts)};
+    VZ_AUTO_FREE int64_t *runs = vz_long_array(SIDES * slice.count, sizeof *runs);
+    assembly job = {stored,        matrix, 1U + matrix->is_complex, runs, {entries, entries},
+                    {count, count}};
+    lay_out(comm, &job);
+    vz_buffer_free(&stored->entries);
+    const position worst = finish_rows(&job);
+    close_gaps(&job);
+    double mismatch = worst.mismatch;
+    vz_comm_reduce_reals(comm, VZ_GREATEST, &mismatch, 1);
+    const bool is_mine = mismatch > HERMITIAN_TOLERANCE * size && mismatch == worst.mismatch;
+    return vz_comm_agree(comm, is_mine ? refuse_position(&worst) : VZ_OK);
+}
