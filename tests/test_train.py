@@ -344,7 +344,7 @@ def test_bad_data(text, cause):
         (dict(cutoff=[4, 5]), "the angular one"),
         (dict(radial_exponents=[-1]), "from 0 to 100"),
         (dict(energy_key="e"), "no frame of data.xyz has 'e'"),
-        (dict(device="sim"), "CPU only"),
+        (dict(device="sim"), "expected auto|cpu"),
     ],
 )
 def test_bad_keys(keys, cause):

@@ -7,22 +7,19 @@
 
 typedef struct {
     vz_analysis_settings analysis;
-    int64_t threads;
+    vz_compute compute;
     cli_output_settings file;
 } settings;
 
-static const vz_option options[] = {
-    CLI_GROUP(settings, analysis, vz_analysis_options),
-    {"threads", VZ_OPTION_INTEGER, offsetof(settings, threads),
-     "Threads per rank. Default: OMP_NUM_THREADS, else the rank's share of its cores.",
-     .sign = VZ_POSITIVE, .most = 1024},
-    CLI_GROUP(settings, file, cli_output_options),
-    {0}};
+static const vz_option options[] = {CLI_GROUP(settings, analysis, vz_analysis_options),
+                                    CLI_GROUP(settings, compute, vz_thread_options),
+                                    CLI_GROUP(settings, file, cli_output_options),
+                                    {0}};
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     const settings *keys = filled;
-    cli_compute_settings compute = {
-        .device = VZ_DEVICE_CPU, .simd_choice = -1, .threads = keys->threads};
+    vz_compute compute = {
+        .device = VZ_DEVICE_CPU, .simd_choice = -1, .threads = keys->compute.threads};
     VZ_TRY(cli_prepare(comm, &compute));
     VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_analyze, ".txt");
     VZ_AUTO_FREE char *atoms = vz_format("%.*s.xyz", (int)(strlen(path) - strlen(".txt")), path);

@@ -10,12 +10,14 @@
 
 typedef struct {
     const vz_node *potential;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {
     {"potential", VZ_OPTION_NODE, offsetof(settings, potential),
      .help = "A further potential to place, such as a NEP model. It must know gold."},
+    CLI_GROUP(settings, file, cli_output_options),
     CLI_GROUP(settings, compute, cli_compute_options),
     {0}};
 
@@ -97,15 +99,15 @@ static vz_status draw(const vz_bench *bench, const vz_bench_row *rows, size_t co
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     (void)given;
     settings *keys = filled;
-    cli_compute_settings *compute = &keys->compute;
+    vz_compute *compute = &keys->compute;
     VZ_REQUIRE(comm.size == 1, "bench measures what one rank has; run it on one");
     VZ_AUTO(vz_bench_free) vz_bench bench = {compute->device};
     compute->device = VZ_DEVICE_CPU; // the bench opens its own
     VZ_TRY(cli_prepare(comm, compute));
-    VZ_AUTO_FREE char *csv_path = cli_output_path(&compute->file, &cli_bench, ".csv");
+    VZ_AUTO_FREE char *csv_path = cli_output_path(&keys->file, &cli_bench, ".csv");
     VZ_AUTO_FREE char *svg_path = vz_format("%.*s.svg", (int)(strlen(csv_path) - 4), csv_path);
-    VZ_TRY(vz_output_check(comm, csv_path, compute->file.overwrite));
-    VZ_TRY(vz_output_check(comm, svg_path, compute->file.overwrite));
+    VZ_TRY(vz_output_check(comm, csv_path, keys->file.overwrite));
+    VZ_TRY(vz_output_check(comm, svg_path, keys->file.overwrite));
     VZ_AUTO(vz_potential_free) vz_potential checked = {0};
     VZ_TRY(keys->potential ? vz_potential_load(comm, keys->potential, &checked) : VZ_OK);
     VZ_REQUIRE(!keys->potential || vz_types_find(&checked.types, vz_element_find("Au")) >= 0,

@@ -16,7 +16,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     settings *keys = filled;
     VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_build, ".xyz");
     VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
-    cli_draw_seed(comm, &keys->recipe.build.seed);
+    vz_draw_seed(comm, &keys->recipe.build.seed);
     VZ_AUTO(vz_structure_free) vz_structure structure = {0};
     VZ_TRY(vz_recipe_make(comm, &keys->recipe, given, &structure));
     const bool is_random = structure.is_random;

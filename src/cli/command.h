@@ -1,12 +1,9 @@
 // What the commands share.
 #pragma once
 
-#include "accel/device.h"
+#include "accel/compute.h"
 #include "core/monitor.h"
-#include "core/options.h"
-#include "core/simd.h"
 #include "core/timer.h"
-#include "mpi/comm.h"
 
 typedef struct {
     const char *name, *summary;
@@ -21,9 +18,7 @@ typedef struct {
 } cli_command;
 
 extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_analyze, cli_plot,
-    cli_info, cli_devices, cli_kernel, cli_bench;
-extern const cli_command cli_train, cli_scaling;
-extern const cli_command cli_relax;
+    cli_info, cli_devices, cli_kernel, cli_bench, cli_train, cli_scaling, cli_relax;
 extern const cli_command *const cli_commands[]; // ends with NULL
 
 // An entry of an option table that brings in another table.
@@ -35,29 +30,15 @@ typedef struct {
     bool overwrite;
 } cli_output_settings;
 
-// The keys of every computing command.
-typedef struct {
-    cli_output_settings file;
-    vz_device_kind device;
-    vz_precision precision;
-    int simd_choice;
-    int64_t threads, seed;
-    vz_simd simd;           // set by cli_prepare()
-    bool seed_drawn;        // likewise
-    vz_device *accelerator; // likewise; NULL for the CPU
-} cli_compute_settings;
-
-extern const vz_option cli_output_options[], cli_compute_options[];
-
-// Draws a seed if none is given, the same on all ranks. Returns whether it did.
-bool cli_draw_seed(vz_comm comm, int64_t *seed);
+extern const vz_option cli_output_options[];
+extern const vz_option cli_compute_options[]; // for a vz_compute
 
 // Opens the device, and settles the instruction set, the threads and the seed.
-vz_status cli_prepare(vz_comm comm, cli_compute_settings *settings);
+vz_status cli_prepare(vz_comm comm, vz_compute *settings);
 // After any command: reports the device's traffic, and closes it.
 void cli_finish(vz_comm comm, vz_status status);
 // Prints the line that says where the job runs.
-void cli_print_device(vz_comm comm, const cli_compute_settings *settings);
+void cli_print_device(vz_comm comm, const vz_compute *settings);
 
 // The output's name, or the command's in the given folder, with this ending. The caller frees it.
 char *cli_output_path(const cli_output_settings *settings, const cli_command *command,

@@ -2,9 +2,8 @@
 
 #include "cli/levels.h"
 #include "cli/profile.h"
-#include "eig/band.h"
 #include "eig/checkpoint.h"
-#include "hamiltonian/dot.h"
+#include "eig/settings.h"
 #include "hamiltonian/sparse.h"
 #include "io/output.h"
 #include "io/restart.h"
@@ -12,19 +11,16 @@
 
 #include <string.h>
 
-enum { CONDUCTION, VALENCE };
-
 typedef struct {
     vz_source_settings source;
     const char *matrix;
-    int64_t levels, max_steps;
-    int band;
-    double above, below, tolerance, walltime;
-    vz_dot_settings dot;
-    vz_eig_method method;
+    int64_t levels;
+    vz_eig_settings eig;
+    double walltime;
     bool vectors, resume, profile;
     vz_interval checkpoint_every;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(settings, name)
@@ -35,43 +31,24 @@ static const vz_option options[] = {
                         "HDF5. Its lowest levels are found, unless above or below is given."},
     {KEY(levels, INTEGER), "How many levels, each counted as often as its multiplicity.",
      .fallback = "10", .sign = VZ_POSITIVE, .most = VZ_MAX_LEVELS},
-    {KEY(band, CHOICE), "Dot: the side of the gap. Default: conduction.",
-     .choices = (const char *const[]){"conduction", "valence", NULL}},
-    {KEY(above, REAL), "Find the levels from this energy upwards.", "eV", .most = 1e100},
-    {KEY(below, REAL), "Find the levels from this energy downwards.", "eV", .most = 1e100},
-    CLI_GROUP(settings, dot, vz_dot_options),
-    {KEY(tolerance, REAL), "The largest residual |Hx - Ex| of a level.", "eV", .fallback = "1e-8",
-     .sign = VZ_POSITIVE},
+    CLI_GROUP(settings, eig, vz_eig_options),
     {KEY(vectors, BOOL), "Write the eigenvectors too.", .fallback = "false"},
-    {KEY(method, CHOICE),
-     "A filtered block of vectors, or the slower three-term recurrence, which "
-     "needs a third of the memory.",
-     .fallback = "filter", .choices = vz_eig_method_names},
-    {KEY(max_steps, INTEGER), "Give up after so many steps of the recurrence.",
-     .fallback = "100000000", .sign = VZ_POSITIVE, .most = 2e9},
     {KEY(checkpoint_every, INTERVAL),
      "How often to write NAME.checkpoint.h5; 0 for only on a stop.", .fallback = "10min"},
     {KEY(walltime, DURATION), "Stop with a checkpoint and status 75 after this long."},
     {KEY(resume, BOOL), "Go on from the checkpoint, if there is one.", .fallback = "false"},
     CLI_GROUP(settings, profile, cli_profile_options),
+    CLI_GROUP(settings, file, cli_output_options),
     CLI_GROUP(settings, compute, cli_compute_options),
     {0}};
-
-static bool asks_for_band(const settings *keys) {
-    return !keys->matrix && isnan(keys->above) && isnan(keys->below);
-}
 
 static vz_status check_keys(const settings *keys, const vz_node *given) {
     VZ_REQUIRE(keys->matrix || keys->source.structure, "give 'structure' or 'matrix'");
     VZ_REQUIRE(!keys->matrix || !keys->source.structure, "give 'structure' or 'matrix', not both");
-    VZ_REQUIRE(isnan(keys->above) || isnan(keys->below), "give 'above' or 'below', not both");
-    VZ_REQUIRE(keys->band < 0 || asks_for_band(keys),
-               "band: applies to a structure, and not together with 'above' or 'below'");
-    if (!keys->matrix)
-        return VZ_OK;
-    const char *reason = "applies to a structure, not to a matrix";
-    VZ_TRY(cli_refuse_keys(vz_reading_options, given, reason));
-    return cli_refuse_keys(vz_dot_options, given, reason);
+    VZ_TRY(vz_eig_check_settings(&keys->eig, given, !keys->matrix));
+    return keys->matrix ? vz_options_refuse(vz_reading_options, given,
+                                            "applies to a structure, not to a matrix")
+                        : VZ_OK;
 }
 
 static vz_status load_matrix(vz_comm comm, const settings *keys, vz_operator *op) {
@@ -84,37 +61,18 @@ static vz_status load_matrix(vz_comm comm, const settings *keys, vz_operator *op
 }
 
 static vz_status load_dot(vz_comm comm, const settings *keys, vz_structure *dot, vz_operator *op) {
-    VZ_TRY(vz_dot_check_settings(&keys->dot));
     VZ_TRY(vz_source_load(comm, &keys->source, keys->compute.seed, dot));
-    VZ_TRY(vz_error_context(vz_dot_create(comm, dot, &keys->dot, keys->compute.simd, op), "%s",
+    VZ_TRY(vz_error_context(vz_dot_create(comm, dot, &keys->eig.dot, keys->compute.simd, op), "%s",
                             vz_source_name(&keys->source)));
     VZ_AUTO_FREE char *formula = vz_structure_formula(comm, dot);
     cli_print("dot        %s, %lld states, %s spin-orbit coupling\n", formula,
               (long long)vz_operator_rank(op) * vz_operator_copies(op),
-              keys->dot.spin_orbit ? "with" : "without");
+              keys->eig.dot.spin_orbit ? "with" : "without");
     return VZ_OK;
 }
 
-static vz_eig_job describe_job(const settings *keys) {
-    vz_eig_job job = {.levels = keys->levels,
-                      .edge_was_sought = asks_for_band(keys),
-                      .tolerance = keys->tolerance,
-                      .method = keys->method,
-                      .precision = keys->compute.precision,
-                      .seed = (uint64_t)keys->compute.seed,
-                      .max_steps = keys->max_steps,
-                      .checkpoint_every = keys->checkpoint_every};
-    if (asks_for_band(keys)) {
-        job.side = keys->band == VALENCE ? VZ_BELOW : VZ_ABOVE;
-    } else if (!isnan(keys->above) || !isnan(keys->below)) {
-        job.side = isnan(keys->above) ? VZ_BELOW : VZ_ABOVE;
-        job.edge = isnan(keys->above) ? keys->below : keys->above;
-    }
-    return job;
-}
-
 // A resumed job takes up its seed before it builds anything, since random donors depend on it.
-static vz_status recall_seed(vz_comm comm, const char *path, cli_compute_settings *compute) {
+static vz_status recall_seed(vz_comm comm, const char *path, vz_compute *compute) {
     VZ_AUTO(vz_h5_discard) vz_h5 *file = NULL;
     VZ_TRY(vz_h5_open(comm, path, VZ_H5_READ, &file));
     VZ_REQUIRE(vz_h5_has(file, "/job", "seed"), "cannot resume from %s: eig did not write it",
@@ -145,17 +103,16 @@ static vz_status write_profile(const vz_eig_job *job, const vz_found *found) {
 static vz_status solve(const settings *keys, const vz_node *given, const vz_structure *dot,
                        vz_eig_job *job) {
     VZ_AUTO(vz_found_free) vz_found found = {0};
-    const vz_status status =
-        asks_for_band(keys) ? vz_eig_solve_band(job, &found) : vz_eig_solve(job, &found);
+    const vz_status status = vz_eig_run(job, &found);
     if (status == VZ_STOPPED && keys->profile)
         VZ_TRY(write_profile(job, &found));
     VZ_TRY(status);
     VZ_AUTO(vz_buffer_free) vz_buffer text = {0};
     vz_node_print(given, &text);
-    const vz_band_edges bulk = vz_silicon_edges(keys->dot.spin_orbit);
-    const double edge = keys->band == VALENCE ? bulk.valence : bulk.conduction;
+    const vz_band_edges bulk = vz_silicon_edges(keys->eig.dot.spin_orbit);
+    const double edge = job->side == VZ_BELOW ? bulk.valence : bulk.conduction;
     const vz_levels_contents contents = {keys->matrix ? NULL : dot, keys->vectors,
-                                         asks_for_band(keys) ? edge : (double)NAN, text.data};
+                                         job->edge_was_sought ? edge : (double)NAN, text.data};
     VZ_AUTO(vz_levels_free) vz_levels levels = {0};
     VZ_TRY(vz_levels_write(job, &found, contents, &levels));
     vz_restart_remove(job->op->comm, job->checkpoint);
@@ -174,8 +131,8 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     const vz_monitor *monitor = cli_monitor_start(keys->walltime);
     VZ_TRY(check_keys(keys, given));
     VZ_TRY(cli_prepare(comm, &keys->compute));
-    const bool overwrite = keys->compute.file.overwrite;
-    VZ_AUTO_FREE char *output = cli_output_path(&keys->compute.file, &cli_eig, ".h5");
+    const bool overwrite = keys->file.overwrite;
+    VZ_AUTO_FREE char *output = cli_output_path(&keys->file, &cli_eig, ".h5");
     VZ_AUTO_FREE char *checkpoint =
         vz_format("%.*s.checkpoint.h5", (int)(strlen(output) - strlen(".h5")), output);
     VZ_AUTO(vz_output_lock_release) vz_output_lock lock = {0};
@@ -192,7 +149,9 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     if (resuming || is_finished)
         VZ_TRY(recall_seed(comm, resuming ? checkpoint : output, &keys->compute));
 
-    vz_eig_job job = describe_job(keys);
+    vz_eig_job job = vz_eig_job_of(&keys->eig, &keys->compute, !keys->matrix);
+    job.levels = keys->levels;
+    job.checkpoint_every = keys->checkpoint_every;
     job.monitor = monitor;
     VZ_AUTO(vz_operator_free) vz_operator op = {0};
     VZ_AUTO(vz_structure_free) vz_structure dot = {0};

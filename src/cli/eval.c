@@ -8,7 +8,8 @@ typedef struct {
     cli_force_settings forces;
     bool descriptors, atom_stress;
     const vz_node *precision_report;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {
@@ -20,6 +21,7 @@ static const vz_option options[] = {
      .fallback = "false"},
     {"precision_report", VZ_OPTION_NODE, offsetof(settings, precision_report),
      "Print the errors of number formats against double precision, as in [mixed,float24,fixed32]."},
+    CLI_GROUP(settings, file, cli_output_options),
     CLI_GROUP(settings, compute, cli_compute_options),
     {0}};
 
@@ -99,8 +101,8 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     (void)given;
     settings *keys = filled;
     VZ_TRY(cli_prepare(comm, &keys->compute));
-    VZ_AUTO_FREE char *path = cli_output_path(&keys->compute.file, &cli_eval, ".xyz");
-    VZ_TRY(vz_output_check(comm, path, keys->compute.file.overwrite));
+    VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_eval, ".xyz");
+    VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
     VZ_AUTO(release) evaluation job = {comm, keys};
     VZ_TRY(vz_potential_load(comm, keys->forces.potential, &job.potential));
     VZ_REQUIRE(!keys->descriptors || vz_neural_of(&job.potential),

@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "analysis/density.h"
-#include "cli/levels.h"
 #include "hamiltonian/dot_matrix.h"
 #include "io/xyz.h"
 #include "structure/source.h"
@@ -180,17 +179,17 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_export, endings[keys->format]);
     VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
     if (vz_comm_any(comm, vz_densities_recognise(keys->input))) {
-        VZ_TRY(cli_refuse_keys(vz_dot_options, given, "does not apply to densities"));
-        VZ_TRY(cli_refuse_keys(vz_reading_options, given, "does not apply to densities"));
+        VZ_TRY(vz_options_refuse(vz_dot_options, given, "does not apply to densities"));
+        VZ_TRY(vz_options_refuse(vz_reading_options, given, "does not apply to densities"));
         return export_densities(comm, keys, path);
     }
-    VZ_TRY(cli_refuse_keys(density_options, given, "applies to an output of eig"));
+    VZ_TRY(vz_options_refuse(density_options, given, "applies to an output of eig"));
     VZ_REQUIRE(keys->format != CUBE, "format: a cube is made from an output of eig");
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_TRY(vz_source_open(comm, keys->input, &keys->reading, &file));
     if (keys->format != XYZ)
         return export_hamiltonian(comm, keys, &file, path);
-    VZ_TRY(cli_refuse_keys(vz_dot_options, given, "applies to format=mtx and format=csr"));
+    VZ_TRY(vz_options_refuse(vz_dot_options, given, "applies to format=mtx and format=csr"));
     vz_text_output output;
     VZ_TRY(vz_text_output_open(comm, path, &output));
     int64_t written = 0;

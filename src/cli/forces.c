@@ -37,15 +37,3 @@ double cli_write_evaluated(vz_text_output *output, const vz_system *system,
         largest = fmax(largest, vz_norm(results + 4 * i));
     return largest;
 }
-
-vz_md_request cli_md_request(const cli_force_settings *forces, const cli_compute_settings *compute,
-                             const vz_node *given) {
-    return (vz_md_request){.given = given,
-                           .source = &forces->source,
-                           .overwrite = compute->file.overwrite,
-                           .seed = compute->seed,
-                           .seed_drawn = compute->seed_drawn,
-                           .simd = compute->simd,
-                           .precision = compute->precision,
-                           .device = compute->accelerator};
-}

@@ -17,7 +17,3 @@ extern const vz_option cli_force_options[];
 // ones.
 double cli_write_evaluated(vz_text_output *output, const vz_system *system,
                            const vz_structure *atoms, const vz_xyz_extra more[2]);
-
-// The parts of a request that md and relax share.
-vz_md_request cli_md_request(const cli_force_settings *forces, const cli_compute_settings *compute,
-                             const vz_node *given);

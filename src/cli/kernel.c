@@ -5,20 +5,22 @@
 
 typedef struct {
     vz_suite_settings suite;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {CLI_GROUP(settings, suite, vz_suite_options),
+                                    CLI_GROUP(settings, file, cli_output_options),
                                     CLI_GROUP(settings, compute, cli_compute_options),
                                     {0}};
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     settings *keys = filled;
-    const cli_compute_settings *compute = &keys->compute;
+    const vz_compute *compute = &keys->compute;
     VZ_TRY(vz_suite_check_keys(&keys->suite, given));
     VZ_TRY(cli_prepare(comm, &keys->compute));
-    VZ_AUTO_FREE char *path = cli_output_path(&compute->file, &cli_kernel, ".h5");
-    VZ_TRY(vz_output_check(comm, path, compute->file.overwrite));
+    VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_kernel, ".h5");
+    VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
     vz_suite_job job = {comm,
                         &keys->suite,
                         compute->accelerator,

@@ -4,15 +4,6 @@
 #include "eig/checkpoint.h"
 #include "io/matrix.h"
 
-vz_status cli_refuse_keys(const vz_option *table, const vz_node *given, const char *reason) {
-    for (const vz_option *option = table; option->key; option++) {
-        const vz_node *node = vz_node_find(given, option->key);
-        if (node)
-            return VZ_BAD_VALUE(node, "%s", reason);
-    }
-    return VZ_OK;
-}
-
 void cli_print_levels(const vz_levels *levels) {
     const bool has_edge = !isnan(levels->band_edge);
     if (has_edge)

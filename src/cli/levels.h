@@ -1,10 +1,7 @@
-// What `eig` shares with `export` and `info`.
+// What `eig` shares with `info`.
 #pragma once
 
 #include "eig/results.h"
-
-// Refuses the first of a table's keys that is given, for this reason.
-vz_status cli_refuse_keys(const vz_option *table, const vz_node *given, const char *reason);
 
 void cli_print_levels(const vz_levels *levels);
 

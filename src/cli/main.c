@@ -108,6 +108,7 @@ int main(int count, char **arguments) {
     // Every neighbour search frees and reallocates its arrays; spare it the page faults.
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); // its threads would crowd the ranks' and OpenMP's
     signal(SIGXFSZ, SIG_IGN); // a file past its size limit is then an ordinary write error
     const vz_comm comm = vz_comm_start();
     cli_console_start(comm);

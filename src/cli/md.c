@@ -9,7 +9,8 @@ typedef struct {
     vz_md_settings md;
     double walltime;
     bool profile;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {
@@ -18,6 +19,7 @@ static const vz_option options[] = {
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with a checkpoint and status 75 after this long, as in 90s, 10min or 1:30:00."},
     CLI_GROUP(settings, profile, cli_profile_options),
+    CLI_GROUP(settings, file, cli_output_options),
     CLI_GROUP(settings, compute, cli_compute_options),
     {0}};
 
@@ -128,11 +130,12 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_TRY(cli_prepare(comm, &keys->compute));
     VZ_AUTO(vz_potential_free) vz_potential potential = {0};
     VZ_TRY(vz_potential_load(comm, keys->forces.potential, &potential));
-    VZ_AUTO_FREE char *output = cli_output_path(&keys->compute.file, &cli_md, "");
-    vz_md_request request = cli_md_request(&keys->forces, &keys->compute, given);
+    VZ_AUTO_FREE char *output = cli_output_path(&keys->file, &cli_md, "");
+    vz_md_request request = vz_md_request_on(&keys->compute, &keys->forces.source, given);
     request.settings = &keys->md;
     request.potential = &potential;
     request.monitor = monitor;
+    request.overwrite = keys->file.overwrite;
     request.output = output;
     return (keys->md.replicas ? run_replicas : run_alone)(comm, keys, &request);
 }

@@ -9,7 +9,8 @@ typedef struct {
     vz_relax_settings relax;
     vz_md_settings md;
     double walltime;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {
@@ -18,6 +19,7 @@ static const vz_option options[] = {
     CLI_GROUP(settings, md, vz_md_relaxing_options),
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with a checkpoint and status 75 after this long."},
+    CLI_GROUP(settings, file, cli_output_options),
     CLI_GROUP(settings, compute, cli_compute_options),
     {0}};
 
@@ -36,18 +38,19 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     settings *keys = filled;
     const vz_monitor *monitor = cli_monitor_start(keys->walltime);
     VZ_TRY(cli_prepare(comm, &keys->compute));
-    VZ_AUTO_FREE char *path = cli_output_path(&keys->compute.file, &cli_relax, ".xyz");
-    VZ_TRY(vz_output_check(comm, path, keys->compute.file.overwrite));
+    VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_relax, ".xyz");
+    VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
 
     VZ_AUTO(vz_potential_free) vz_potential potential = {0};
     VZ_TRY(vz_potential_load(comm, keys->forces.potential, &potential));
     // Its checkpoints must not be taken for those of a run of the same name.
     VZ_AUTO_FREE char *stem = vz_format("%.*s.relax", (int)(strlen(path) - strlen(".xyz")), path);
-    vz_md_request request = cli_md_request(&keys->forces, &keys->compute, given);
+    vz_md_request request = vz_md_request_on(&keys->compute, &keys->forces.source, given);
     request.settings = &keys->md;
     request.relax = &keys->relax;
     request.potential = &potential;
     request.monitor = monitor;
+    request.overwrite = keys->file.overwrite;
     request.output = stem;
     VZ_AUTO(vz_md_free) vz_md md = {0};
     VZ_TRY(vz_md_open(comm, &request, &md));

@@ -5,14 +5,19 @@
 typedef struct {
     vz_train_settings train;
     double walltime;
-    cli_compute_settings compute;
+    cli_output_settings file;
+    vz_compute compute;
 } settings;
 
 static const vz_option options[] = {
     CLI_GROUP(settings, train, vz_train_options),
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with the best model so far, a checkpoint and status 75 after this long."},
-    CLI_GROUP(settings, compute, cli_compute_options),
+    CLI_GROUP(settings, file, cli_output_options),
+    {"device", VZ_OPTION_CHOICE, offsetof(settings, compute.device), "Both mean the CPU.",
+     .fallback = "auto", .choices = (const char *const[]){"auto", "cpu", NULL}},
+    CLI_GROUP(settings, compute, vz_processor_options),
+    CLI_GROUP(settings, compute, vz_seed_options),
     {0}};
 
 static void print_plan(const vz_train *train) {
@@ -54,18 +59,16 @@ static void print_errors(const vz_train *train) {
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     settings *keys = filled;
-    cli_compute_settings *compute = &keys->compute;
+    vz_compute *compute = &keys->compute;
     const vz_monitor *monitor = cli_monitor_start(keys->walltime);
-    VZ_REQUIRE(compute->device == VZ_DEVICE_AUTO || compute->device == VZ_DEVICE_CPU,
-               "device: train computes on the CPU only");
     compute->device = VZ_DEVICE_CPU;
     VZ_TRY(cli_prepare(comm, compute));
-    VZ_AUTO_FREE char *output = cli_output_path(&compute->file, &cli_train, ".model");
+    VZ_AUTO_FREE char *output = cli_output_path(&keys->file, &cli_train, ".model");
     const vz_train_request request = {.settings = &keys->train,
                                       .given = given,
                                       .monitor = monitor,
                                       .output = output,
-                                      .overwrite = compute->file.overwrite,
+                                      .overwrite = keys->file.overwrite,
                                       .seed_drawn = compute->seed_drawn,
                                       .seed = compute->seed,
                                       .simd = compute->simd,

@@ -4,9 +4,9 @@
 #include <string.h>
 
 vz_status vz_library_load(const char *path, const vz_routine *routines, size_t count) {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_GLOBAL);
+    void *library = dlopen(path, RTLD_LAZY);
     if (!library)
-        library = dlopen(basename(path), RTLD_LAZY | RTLD_GLOBAL);
+        library = dlopen(basename(path), RTLD_LAZY);
     if (!library)
         return VZ_FAIL(VZ_FAILED, "cannot load a library: %s", dlerror());
     for (size_t r = 0; r < count; r++) {

@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <omp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,14 +10,29 @@
 enum { CACHE_LINE = 64 };
 
 static void (*out_of_memory)(double bytes);
+static _Thread_local vz_escape *innermost;
 
 void vz_on_out_of_memory(void (*handler)(double bytes)) {
     out_of_memory = handler;
 }
 
+void vz_escape_begin(vz_escape *escape) {
+    escape->outer = innermost;
+    escape->level = omp_get_level();
+    innermost = escape;
+}
+
+void vz_escape_end(const vz_escape *escape) {
+    innermost = escape->outer;
+}
+
 static void *checked(void *block, size_t count, size_t size) {
     if (block)
         return block;
+    if (innermost && innermost->level == omp_get_level()) {
+        vz_error_set("out of memory while asking for %.3g GB", (double)count * (double)size / 1e9);
+        longjmp(innermost->place, 1);
+    }
     if (out_of_memory)
         out_of_memory((double)count * (double)size);
     abort();

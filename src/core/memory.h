@@ -3,6 +3,7 @@
 
 #include "core/status.h"
 
+#include <setjmp.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -12,6 +13,18 @@
 
 // The handler is told the size of a request that failed, and must not return.
 void vz_on_out_of_memory(void (*handler)(double bytes));
+
+// Comes before the handler, for a front end that may not end the program. A request that fails on
+// this thread, and outside any further OpenMP region, leaves a message and jumps to `place`. No
+// clean-up runs on the way.
+typedef struct vz_escape {
+    jmp_buf place;
+    struct vz_escape *outer;
+    int level; // OpenMP's
+} vz_escape;
+
+void vz_escape_begin(vz_escape *escape);
+void vz_escape_end(const vz_escape *escape);
 
 // Release all with free().
 void *vz_alloc(size_t count, size_t size);         // zeroed

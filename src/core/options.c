@@ -242,6 +242,15 @@ vz_status vz_options_parse(const vz_option *table, const vz_node *map, void *set
     return fill(table, map, settings);
 }
 
+vz_status vz_options_refuse(const vz_option *table, const vz_node *map, const char *reason) {
+    for (const vz_option *option = table; option->key; option++) {
+        const vz_node *node = vz_node_find(map, option->key);
+        if (node)
+            return VZ_BAD_VALUE(node, "%s", reason);
+    }
+    return VZ_OK;
+}
+
 void vz_option_print_type(const vz_option *option, vz_buffer *text) {
     static const char *const names[VZ_OPTION_GROUP + 1] = {
         [VZ_OPTION_BOOL] = "true|false",   [VZ_OPTION_INTEGER] = "integer",

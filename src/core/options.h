@@ -58,6 +58,9 @@ typedef struct vz_option {
 // Fills `settings` from `map`. The table ends with a zeroed entry.
 vz_status vz_options_parse(const vz_option *table, const vz_node *map, void *settings);
 
+// Refuses the first of a table's keys that `map` has, for this reason.
+vz_status vz_options_refuse(const vz_option *table, const vz_node *map, const char *reason);
+
 // Refuses a value, with its key and place before the cause.
 #define VZ_BAD_VALUE(node, ...) vz_node_context(VZ_FAIL(VZ_BAD_INPUT, __VA_ARGS__), node)
 

@@ -15,8 +15,7 @@ static vz_status reserve(vz_space *space, int vectors, size_t columns) {
 }
 
 static vz_status status(vz_space *space) {
-    (void)space;
-    return VZ_OK;
+    return space->op->failure ? VZ_FAIL(VZ_FAILED, "%s", space->op->failure) : VZ_OK;
 }
 
 static void close_space(vz_space *space) {

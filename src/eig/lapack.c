@@ -8,9 +8,10 @@ vz_lapack_routines vz_lapack;
 vz_status vz_lapack_load(void) {
     if (vz_lapack.dstein)
         return VZ_OK;
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     const vz_routine blas[] = {{"cblas_sgemm", &vz_lapack.sgemm},
-                               {"cblas_dgemm", &vz_lapack.dgemm}};
+                               {"cblas_dgemm", &vz_lapack.dgemm},
+                               {"openblas_get_num_threads", &vz_lapack.get_threads},
+                               {"openblas_set_num_threads", &vz_lapack.set_threads}};
     const vz_routine lapacke[] = {{"LAPACKE_dpotrf", &vz_lapack.dpotrf},
                                   {"LAPACKE_dtrtri", &vz_lapack.dtrtri},
                                   {"LAPACKE_dsyevd", &vz_lapack.dsyevd},

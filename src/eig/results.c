@@ -34,52 +34,42 @@ static void list_levels(const vz_found *found, size_t copies, vz_levels *levels)
     levels->last_is_complete = found->last_is_complete;
 }
 
-static void write_density(vz_h5 *file, const vz_operator *op, size_t level, const double *x) {
+double *vz_state_density(const vz_operator *op, const double *x) {
     const size_t size = vz_operator_site_size(op);
-    VZ_AUTO_FREE double *density = VZ_NEW(double, op->sites);
+    double *density = VZ_NEW(double, op->sites);
     for (size_t i = 0; i < op->sites; i++)
         for (size_t n = i * size; n < (i + 1) * size; n++)
             density[i] += x[n] * x[n];
-    vz_eig_write_row(file, "/density", op, level, VZ_H5_DOUBLE, 1, density);
+    return density;
 }
 
-static vz_h5_type element_type(const vz_operator *op) {
-    return op->parts == VZ_REAL_PARTS ? VZ_H5_DOUBLE : VZ_H5_COMPLEX;
-}
-
-// The file orders an atom's states by spin and then by orbital.
-static void write_vector(vz_h5 *file, const vz_operator *op, size_t level, const double *x) {
-    const size_t orbitals = (size_t)op->orbitals, spins = (size_t)vz_operator_copies(op);
-    VZ_AUTO_FREE double *by_spin = spins == 2 ? VZ_NEW(double, vz_vector_size(op)) : NULL;
-    for (size_t state = 0; by_spin && state < op->sites * orbitals * 2; state++) {
+double *vz_state_by_spin(const vz_operator *op, const double *x) {
+    const size_t orbitals = (size_t)op->orbitals;
+    double *by_spin = vz_realloc(NULL, vz_vector_size(op), sizeof *x);
+    if (vz_operator_copies(op) == 1)
+        return memcpy(by_spin, x, vz_vector_size(op) * sizeof *x);
+    for (size_t state = 0; state < op->sites * orbitals * 2; state++) {
         const size_t site = state / (2 * orbitals), orbital = state / 2 % orbitals;
         memcpy(by_spin + 2 * ((2 * site + state % 2) * orbitals + orbital), x + 2 * state,
                2 * sizeof *x);
     }
-    vz_eig_write_row(file, "/eigenvectors", op, level, element_type(op), spins * orbitals,
-                     by_spin ? by_spin : x);
+    return by_spin;
 }
 
-static vz_status write_states(vz_h5 *file, const vz_eig_job *job, vz_found *found,
-                              vz_levels_contents contents, vz_levels *levels) {
-    const vz_operator *op = job->op;
-    const size_t copies = (size_t)vz_operator_copies(op);
-    if (contents.dot)
-        vz_h5_create(file, "/density", VZ_H5_DOUBLE,
-                     (vz_h5_shape){2, {levels->count, op->total_sites}});
-    if (contents.vectors)
-        vz_h5_create(file, "/eigenvectors", element_type(op),
-                     (vz_h5_shape){2, {levels->count, vz_operator_rank(op) * (int64_t)copies}});
+vz_status vz_levels_check(const vz_eig_job *job, vz_found *found, vz_state_taker *take,
+                          void *context, vz_levels *levels) {
+    const size_t copies = (size_t)vz_operator_copies(job->op);
+    allocate(levels, job->levels);
+    list_levels(found, copies, levels);
     VZ_AUTO(vz_vector_free) vz_vector x = vz_vector_new(job->space);
     for (size_t n = 0; n < (size_t)levels->count; n++) {
         if (n % copies == 0)
             vz_found_get(found, n / copies, x);
         else
             vz_vector_turn(&x, VZ_TIME_REVERSAL);
-        VZ_TRY(vz_comm_agree(op->comm, vz_scratch_status(&found->scratch)));
+        VZ_TRY(vz_comm_agree(job->op->comm, vz_scratch_status(&found->scratch)));
         const vz_pair pair = vz_vector_measure(x);
-        VZ_AUTO(vz_view_free)
-        vz_view view = contents.dot || contents.vectors ? vz_view_to_read(x) : (vz_view){0};
+        VZ_AUTO(vz_view_free) vz_view view = take ? vz_view_to_read(x) : (vz_view){0};
         VZ_TRY(vz_space_status(job->space));
         levels->residuals[n] = hypot(pair.residual, pair.energy - levels->energies[n]);
         if (!(levels->residuals[n] <= job->tolerance))
@@ -87,11 +77,49 @@ static vz_status write_states(vz_h5 *file, const vz_eig_job *job, vz_found *foun
                            "not converged, and nothing is written; level %zu is open, with a "
                            "recomputed residual of %.1e; raise the tolerance",
                            n + 1, levels->residuals[n]);
-        if (contents.dot)
-            write_density(file, op, n, view.values);
-        if (contents.vectors)
-            write_vector(file, op, n, view.values);
+        if (take)
+            take(context, n, view.values);
     }
+    return VZ_OK;
+}
+
+static vz_h5_type element_type(const vz_operator *op) {
+    return op->parts == VZ_REAL_PARTS ? VZ_H5_DOUBLE : VZ_H5_COMPLEX;
+}
+
+typedef struct {
+    vz_h5 *file;
+    const vz_operator *op;
+    vz_levels_contents contents;
+} state_writer;
+
+static void write_state(void *context, size_t level, const double *x) {
+    const state_writer *writer = context;
+    const vz_operator *op = writer->op;
+    if (writer->contents.dot) {
+        VZ_AUTO_FREE double *density = vz_state_density(op, x);
+        vz_eig_write_row(writer->file, "/density", op, level, VZ_H5_DOUBLE, 1, density);
+    }
+    if (writer->contents.vectors) {
+        VZ_AUTO_FREE double *by_spin = vz_state_by_spin(op, x);
+        vz_eig_write_row(writer->file, "/eigenvectors", op, level, element_type(op),
+                         (size_t)vz_operator_copies(op) * (size_t)op->orbitals, by_spin);
+    }
+}
+
+static vz_status write_states(vz_h5 *file, const vz_eig_job *job, vz_found *found,
+                              vz_levels_contents contents, vz_levels *levels) {
+    const vz_operator *op = job->op;
+    if (contents.dot)
+        vz_h5_create(file, "/density", VZ_H5_DOUBLE,
+                     (vz_h5_shape){2, {job->levels, op->total_sites}});
+    if (contents.vectors)
+        vz_h5_create(
+            file, "/eigenvectors", element_type(op),
+            (vz_h5_shape){2, {job->levels, vz_operator_rank(op) * vz_operator_copies(op)}});
+    VZ_TRY(vz_levels_check(job, found, contents.dot || contents.vectors ? write_state : NULL,
+                           &(state_writer){file, op, contents}, levels));
+    levels->band_edge = contents.band_edge;
     return VZ_OK;
 }
 
@@ -143,9 +171,6 @@ static vz_status write_draft(const vz_eig_job *job, vz_found *found, vz_levels_c
 
 vz_status vz_levels_write(const vz_eig_job *job, vz_found *found, vz_levels_contents contents,
                           vz_levels *levels) {
-    allocate(levels, job->levels);
-    levels->band_edge = contents.band_edge;
-    list_levels(found, (size_t)vz_operator_copies(job->op), levels);
     return vz_output_commit(job->op->comm, write_draft(job, found, contents, levels), job->output,
                             NULL);
 }

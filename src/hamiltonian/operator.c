@@ -54,7 +54,9 @@ static void run_chunks(size_t begin, size_t end, size_t chunk, vz_halo *travelli
 void vz_operator_sweep(vz_operator *op, void *array, size_t site_bytes, vz_site_work *work,
                        void *context) {
     const size_t chunk = vz_operator_chunk(op, site_bytes);
-    if (!array || op->comm.size == 1) {
+    if (array && op->multiply_all)
+        op->multiply_all(op, array, site_bytes);
+    if (!array || op->comm.size == 1 || op->multiply_all) {
         run_chunks(0, op->sites, chunk, NULL, work, context);
         return;
     }

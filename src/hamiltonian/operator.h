@@ -27,7 +27,7 @@ typedef struct {
     void (*apply)(const void *model, const vz_step *step, size_t begin, size_t end);
 } vz_operator_kernel;
 
-typedef struct {
+typedef struct vz_operator {
     vz_comm comm;
     int orbitals, parts;
     int64_t total_sites;
@@ -38,6 +38,10 @@ typedef struct {
 
     void *model;
     void (*free_model)(void *model);
+    // For a model that multiplies only whole arrays, and fetches its own ghosts; else NULL. A sweep
+    // calls it first. If it fails, on all ranks, it sets `failure` and the products are NaN.
+    void (*multiply_all)(struct vz_operator *op, const void *array, size_t site_bytes);
+    const char *failure;
     const vz_operator_kernel *kernels[2];       // by precision
     const struct vz_device_operator *on_device; // see resident.h
 

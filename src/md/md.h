@@ -1,6 +1,7 @@
 // A molecular dynamics run or a relaxation, from its files to its files.
 #pragma once
 
+#include "accel/compute.h"
 #include "core/monitor.h"
 #include "io/checkpoint.h"
 #include "io/output.h"
@@ -15,10 +16,12 @@ typedef struct {
     const vz_node *given;           // from which those were filled
     const vz_relax_settings *relax; // makes it a relaxation alone, which writes only checkpoints
     const vz_source_settings *source;
+    const vz_structure *atoms; // if not NULL, these stand for the source's
     const vz_potential *potential;
     const vz_monitor *monitor;
     const char *output; // the files' common name, with or without one of their endings
     bool overwrite;
+    bool writes_nothing; // then `output` only names the files in messages
     int64_t seed;
     bool seed_drawn; // then a resumed run keeps its own
     vz_simd simd;
@@ -26,6 +29,10 @@ typedef struct {
     vz_device *device;                // NULL for the CPU
     double share_before, share_after; // of the launch's work, for the progress reports
 } vz_md_request;
+
+// A request with its structure, seed and processor.
+vz_md_request vz_md_request_on(const vz_compute *compute, const vz_source_settings *source,
+                               const vz_node *given);
 
 // What a checkpoint holds of the stages. It is stored as numbers, in this order.
 typedef struct {

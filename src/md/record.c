@@ -62,6 +62,8 @@ static vz_status add_frame(vz_md *md) {
 }
 
 vz_status vz_md_record(vz_md *runs, int count) {
+    if (runs->request.writes_nothing)
+        return VZ_OK;
     if (has_row(runs))
         vz_md_measure_columns(runs, count);
     for (vz_md *md = runs; md < runs + count; md++) {
@@ -127,6 +129,8 @@ bool vz_md_checkpoint_is_due(const vz_md *md) {
 }
 
 vz_status vz_md_checkpoint(vz_md *md) {
+    if (md->request.writes_nothing)
+        return VZ_OK;
     vz_checkpoint *state = &md->state;
     VZ_TRY(vz_system_fetch(&md->system));
     if (md->trajectory) {

@@ -191,7 +191,7 @@ static vz_status write_output(loop *run, unsigned alerts) {
         VZ_TRY(measure_and_check(&run->runs[r], run));
     VZ_TRY(vz_md_record(run->runs, run->count));
     if (saves || alerts & FLUSH_DUE) {
-        for (int r = 0; r < run->count; r++)
+        for (int r = 0; r < run->count && md->trajectory; r++)
             VZ_TRY(saves ? vz_md_checkpoint(&run->runs[r])
                          : vz_trajectory_flush(run->runs[r].trajectory));
         md->last_flush = vz_clock();

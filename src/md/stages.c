@@ -86,6 +86,8 @@ static void settle_energy(vz_md *md, bool is_entering) {
 }
 
 static vz_status begin_writing(vz_md *md) {
+    if (md->request.writes_nothing)
+        return VZ_OK;
     const bool has_begun =
         md->state.step > 0 || md->state.length.frames > 0 || md->state.length.thermo_rows > 0;
     return !md->trajectory && (has_begun || !md->stage->relaxes) ? vz_md_open_trajectory(md)
@@ -98,7 +100,7 @@ vz_status vz_md_start(vz_md *md) {
     VZ_TRY(make_system(md));
     if (!md->stage->relaxes)
         settle_energy(md, false);
-    if (!md->resumed) {
+    if (!md->resumed && !md->request.writes_nothing) {
         vz_restart_remove(md->comm, md->paths.checkpoint);
         if (!md->request.relax)
             vz_output_remove(md->comm, md->paths.final);
@@ -216,7 +218,7 @@ vz_status vz_md_run(vz_md *runs, int count) {
         }
     if (status != VZ_OK)
         return VZ_FAIL(status, "%s", message);
-    for (int r = 0; r < count && !runs->request.relax; r++)
+    for (int r = 0; r < count && !runs->request.relax && !runs->request.writes_nothing; r++)
         VZ_TRY(vz_md_write_final(&runs[r]));
     return VZ_OK;
 }

@@ -11,6 +11,17 @@
 static const char *const endings[] = {".h5md", ".checkpoint.h5", ".checkpoint.previous.h5",
                                       ".final.xyz"};
 
+vz_md_request vz_md_request_on(const vz_compute *compute, const vz_source_settings *source,
+                               const vz_node *given) {
+    return (vz_md_request){.given = given,
+                           .source = source,
+                           .seed = compute->seed,
+                           .seed_drawn = compute->seed_drawn,
+                           .simd = compute->simd,
+                           .precision = compute->precision,
+                           .device = compute->accelerator};
+}
+
 char *vz_md_stem(const char *output) {
     size_t stem = strlen(output);
     for (size_t e = 0; e < VZ_COUNT(endings); e++) {
@@ -31,7 +42,14 @@ static void name_files(vz_md *md) {
 static vz_status load_structure(const vz_md *md, vz_structure *structure) {
     const vz_md_settings *settings = md->request.settings;
     const vz_md_stage *first = md->plan.stages;
-    VZ_TRY(vz_source_load(md->comm, md->request.source, md->state.seed, structure));
+    if (md->request.atoms) {
+        *structure = *md->request.atoms;
+        structure->site_potential = NULL;
+        structure->atoms = memcpy(VZ_NEW(vz_atom, structure->count), structure->atoms,
+                                  structure->count * sizeof(vz_atom));
+    } else {
+        VZ_TRY(vz_source_load(md->comm, md->request.source, md->state.seed, structure));
+    }
     if (settings->groups || settings->stages)
         VZ_TRY(vz_groups_choose(md->comm, settings->groups, md->request.source, structure));
     VZ_TRY(vz_groups_check_fixed(settings->groups, first->keys.fixed, structure->total));
@@ -67,8 +85,16 @@ void vz_md_remove_outputs(const vz_md *md) {
         }
 }
 
+static vz_status check_no_outputs(const vz_md *md) {
+    bool needs_files = md->request.settings->resume || md->request.settings->outliers_every > 0;
+    for (int s = 0; s < md->plan.count; s++)
+        needs_files |= md->plan.stages[s].keys.conductivity != VZ_NO_CONDUCTIVITY;
+    VZ_REQUIRE(!needs_files, "'resume', 'outliers_every' and 'conductivity' need an 'output'");
+    return VZ_OK;
+}
+
 static vz_status begin(vz_md *md) {
-    const vz_status status = check_outputs(md);
+    const vz_status status = md->request.writes_nothing ? VZ_OK : check_outputs(md);
     VZ_TRY(md->request.settings->resume
                ? vz_error_context(status, "there is no checkpoint to resume")
                : status);
@@ -141,8 +167,9 @@ vz_status vz_md_open(vz_comm comm, const vz_md_request *request, vz_md *md) {
     *md = (vz_md){.request = *request, .comm = comm, .conductivity = {(double)NAN, (double)NAN}};
     VZ_TRY(vz_md_plan_make(request->settings, request->given, request->relax, &md->plan));
     name_files(md);
-    VZ_TRY(vz_output_lock_take(comm, request->relax ? md->paths.stem : md->paths.trajectory,
-                               &md->lock));
+    const char *locked = request->relax ? md->paths.stem : md->paths.trajectory;
+    VZ_TRY(request->writes_nothing ? check_no_outputs(md)
+                                   : vz_output_lock_take(comm, locked, &md->lock));
     md->resumed = request->settings->resume && vz_restart_exists(comm, md->paths.checkpoint);
     VZ_TRY(md->resumed ? resume(md) : begin(md));
     md->stage = &md->plan.stages[(int)md->progress.stage];
