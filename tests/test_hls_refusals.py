@@ -20,6 +20,9 @@ REFUSED = [
     ("", "a[t] = __shfl_down_sync(~0u, a[t], 1);", 4, "warp"),
     ("", "volatile float *v = s; v[t] += v[t + 2]; v[t] += v[t + 1];", 4, "volatile"),
     ("", "while (atomicCAS((int *)a, 0, 1)) {}", 4, "wait for another thread"),
+    ("", "while (atomicCAS((int *)a + n, 0, t + 1)) {} a[1]++;", 4, "wait for another thread"),
+    ("", "while (atomicOr((int *)a, 1)) {}", 4, "wait for another thread"),
+    ("", "while (*(volatile float *)a < n) __syncthreads();", 4, "wait for another thread"),
     ("__device__ int f(int i) { return i ? f(i - 1) : 0; }", "a[0] = f(n);", 1, "recursion"),
     ("__device__ float f(float);", "a[0] = f(1);", 4, "not defined"),
     ("__device__ float f(float x) { return x; }", "auto g = f; a[0] = g(1);", 4, "pointers to"),
@@ -60,6 +63,62 @@ def test_refused(case):
     message = refusal("bad.cu", "--kernel", "k", "--block", 32, "-o", "out.c")
     assert f"bad.cu:{line}: " in message and reason in message
     assert not Path("out.c").exists()
+
+
+FILLED = "s[t] = a[t]; s[t + 32] = a[t + 32]; __syncthreads(); "
+RACES = [
+    FILLED + "s[t] += s[t + 32]; s[t] += s[t + 16]; a[t] = s[t];",
+    FILLED + "for (int d = 16; d; d /= 2) if (t < d) s[t] += s[t + d]; a[t] = s[t];",
+    FILLED + "for (int d = n / 2; d; d /= 2) if (t < d) s[t] += s[t + d]; a[t] = s[t];",
+    FILLED + "float *p = s + t; if (*p < p[1]) *p = p[1]; a[t] = *p;",
+    FILLED + "for (int i = 0; i < n; i++) { s[t] = a[i]; __syncthreads(); a[64 + t] += s[t ^ 1]; }",
+    FILLED + "if (t < n) s[t] = s[(t + 1) % n]; a[t] = s[t];",
+    FILLED + "if (!n) s[t] = s[31 - t]; a[t] = s[t];",
+    FILLED + "atomicAdd(s, 1); a[t] = s[0];",
+    "if (t == 0) s[0] = a[0]; a[t + 1] = s[0];",
+    "if (t == 0) s[0] = 1; atomicAdd(s, a[t]); __syncthreads(); a[t] = s[0];",
+    "s[t] = 0; if (t == 0) s[5] = 1; __syncthreads(); a[t] = s[t];",
+    "s[t] = a[t]; if (t < 8) a[t] = ((float4 *)s)[t].y;",
+    "s[t] = a[t]; a[t] = s[t ^ (int)powf(2, 3)];",
+    "int i = blockIdx.x * 32 + t; if (i + 1 < n) a[i] += a[i + 1];",
+]
+SOUND = [
+    "s[0] = n; a[t] = s[0];",
+    FILLED + "if (t < n) s[t] += s[t + n]; a[t] = s[t];",
+    FILLED
+    + "if (t % 2 == (n & 1)) { s[t] += s[t + 1]; s[t + 1] = 0; } __syncthreads(); a[t] = s[t];",
+    FILLED + "if (t % n == 0) s[t] += s[t + 1]; a[t] = s[t];",
+    FILLED + "if (a[t] > 0) s[0] = t; __syncthreads(); a[t] = s[0];",
+    FILLED + "if (s[0] < t) atomicMax((int *)s, t); __syncthreads(); a[t] = s[0];",
+    FILLED + "s[(int)a[t]] += 1; __syncthreads(); a[t] = s[t];",
+    FILLED + "if (n) s[t] = 1; if (!n) a[t] = s[31 - t];",
+    FILLED + "for (;;) { s[t]++; __syncthreads(); a[t] = s[1]; if (s[0] > 99) break; "
+    "__syncthreads(); s[t]++; } a[t] = s[2];",
+    "if (a[t + 1] > a[0]) a[0] = a[t + 1];",
+    "int i = t; while (atomicCAS((int *)a + i, 0, 1)) i = (i + 1) % n;",
+    "for (int i = n; i; i /= 2) atomicExch((int *)a, 1);",
+]
+
+
+@pytest.mark.parametrize("statement", RACES, ids=lambda text: text.removeprefix(FILLED)[:50])
+def test_threads_that_meet_without_a_barrier(statement):
+    kernel_with("", statement)
+    message = refusal("bad.cu", "--kernel", "k", "--block", 32, "-o", "out.c")
+    assert "bad.cu:4: threads race for" in message and "at line 4" in message
+
+
+def test_a_race_names_both_places_and_can_be_allowed():
+    kernel_with("", "s[t] = a[t];\na[t] = s[31 - t];")
+    message = refusal("bad.cu", "--kernel", "k", "--block", 32, "-o", "out.c")
+    assert "bad.cu:5: threads race for 's': thread 0 reads a place that thread 31 writes" in message
+    assert "at line 4" in message and not Path("out.c").exists()
+    assert translate("bad.cu", "k", "--block", 32, "--allow-races").code
+
+
+@pytest.mark.parametrize("statement", SOUND, ids=lambda text: text.removeprefix(FILLED)[:50])
+def test_what_only_looks_like_a_race(statement):
+    kernel_with("", statement)
+    assert translate("bad.cu", "k", "--block", 32).code
 
 
 def test_bad_command_lines():

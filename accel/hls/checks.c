@@ -34,24 +34,51 @@ static bool is_volatile_memory(const hls_node *node) {
            (!hls_object(node) || hls_object(node)->space != HLS_LOCAL);
 }
 
-// An atomic that takes a lock or polls a flag, unlike one that retries an update.
-static bool is_polling(const hls_node *node) {
-    int64_t value;
-    if (!hls_is_atomic(node))
-        return false;
-    if (node->count == 3)
-        return hls_evaluate(node->kids[1], &value) && hls_evaluate(node->kids[2], &value);
-    return strstr(node->function->name, "Exch") ? hls_evaluate(node->kids[1], &value)
-                                                : hls_is_constant(node->kids[1], 0);
+static bool is_fixed_in(const hls_node *loop, const hls_node *expression) {
+    const hls_list outer = hls_free_variables(loop->kids[HLS_BODY]);
+    HLS_EACH (const hls_variable, variable, hls_free_variables(expression))
+        if (hls_mentions(loop->kids[HLS_BODY], variable) && !hls_has(&outer, variable))
+            return false;
+    return !hls_depend(expression, loop->kids[HLS_BODY]) &&
+           !hls_depend(expression, loop->kids[HLS_STEP]);
+}
+
+// An atomic that takes a lock or polls a flag does the same in every round, unlike one that retries
+// an update, probes a table or draws a number.
+static bool is_polling(const hls_node *loop, const hls_node *atomic) {
+    const char *name = atomic->function->name;
+    const bool counts =
+        strstr(name, "Add") || strstr(name, "Sub") || strstr(name, "Inc") || strstr(name, "Dec");
+    HLS_EACH (hls_variable, variable, hls_free_variables(atomic->kids[0]))
+        if (variable->space == HLS_LOCAL && !is_fixed_in(loop, hls_use(variable)))
+            return false;
+    return counts ? hls_is_constant(atomic->kids[1], 0) : is_fixed_in(loop, atomic->kids[1]);
+}
+
+// With a barrier in the loop, the block's other threads get their turn, but other blocks do not.
+static const hls_node *find_look(const hls_node *loop, const hls_node *node, bool is_used) {
+    const bool has_barrier = hls_is_expression(node) &&
+                             (node->is_volatile || hls_is_atomic(node)) &&
+                             hls_find(loop, HLS_BARRIER);
+    if (is_volatile_memory(node) &&
+        !(has_barrier && (!hls_touches_global(node) || hls_writes(loop, hls_object(node)))))
+        return node;
+    if (hls_is_atomic(node) && is_used && is_polling(loop, node) &&
+        !(has_barrier && !hls_touches_global(node)))
+        return node;
+    const hls_node *found = NULL;
+    for (int i = 0; i < node->count && !found; i++)
+        found = find_look(loop, node->kids[i], node->kind != HLS_BLOCK);
+    return found;
 }
 
 static void check_waiting(const hls_node *loop) {
     hls_counting counting;
-    const hls_node *look = hls_find_if(loop, is_volatile_memory);
-    look = look ? look : hls_find_if(loop, is_polling);
-    if (look && !hls_find(loop, HLS_BARRIER) && !hls_match_counting(loop, &counting))
+    const hls_node *look =
+        hls_match_counting(loop, &counting) ? NULL : find_look(loop, loop, false);
+    if (look)
         hls_refuse(look->place, "this loop may wait for another thread through volatile memory or "
-                                "an atomic, but threads run in turn; use __syncthreads()");
+                                "an atomic, but threads and blocks run in turn");
 }
 
 // `stored` holds the objects that were written as volatile since the last barrier.

@@ -5,6 +5,8 @@
 #include "accel/hls/uniform.h"
 #include "accel/hls/values.h"
 
+enum { LONGEST_STRIDE = 256 }; // a larger factor may belong to a hash, which is meant to wrap
+
 static void add_conjuncts(const hls_node *condition, hls_list *found) {
     if (hls_is(condition, HLS_BINARY, "&&")) {
         add_conjuncts(condition->kids[0], found);
@@ -69,7 +71,8 @@ bool hls_rises(const hls_kernel *kernel, const hls_node *expression, const hls_t
         return false;
     const hls_sum sum = hls_sum_of(expression);
     for (int i = 0; i < sum.count; i++)
-        if (hls_varies(sum.terms[i]) && (sum.factors[i] < 0 || !never_falls(kernel, sum.terms[i])))
+        if (hls_varies(sum.terms[i]) && (sum.factors[i] < 0 || sum.factors[i] > LONGEST_STRIDE ||
+                                         !never_falls(kernel, sum.terms[i])))
             return false;
     return !sum.may_wrap &&
            ((expression->type->is_signed && compared_as->is_signed) || hls_is_natural(expression));

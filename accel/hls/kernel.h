@@ -43,6 +43,8 @@ void hls_connect(hls_kernel *kernel);
 void hls_simplify(hls_kernel *kernel);
 // Refuses what threads cannot do one after another, and removes `return`.
 void hls_check_synchronisation(hls_kernel *kernel);
+// Refuses threads that are seen to meet in memory with no barrier between them.
+void hls_check_races(const hls_kernel *kernel);
 // Chooses the loops that are unrolled, and those that the block runs for all its threads at once.
 void hls_plan_loops(hls_kernel *kernel);
 // Cuts the body into HLS_THREADS regions, with the block's own statements between them.

@@ -28,6 +28,11 @@ bool hls_same_text(const char *a, const char *b);
 // Whether `word` is in a list of words with single blanks between them.
 bool hls_is_among(const char *word, const char *words);
 
+static inline uint64_t hls_mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
 // Zero-initialise to start.
 typedef struct {
     void **items;

@@ -22,7 +22,8 @@ typedef struct {
     hls_result *result;
     hls_source source;
     const hls_card *card;
-    int row; // see hls_import()
+    int row;               // see hls_import()
+    bool is_free_of_races; // or taken to be
 } job;
 
 const char *hls_schedule_name(hls_schedule schedule) {
@@ -47,13 +48,16 @@ static hls_choices completed(hls_choices choices, hls_choices more) {
                          choices.schedule ? choices.schedule : more.schedule};
 }
 
-static hls_model design(const job *work, hls_choices choices) {
+static hls_model design(job *work, hls_choices choices) {
     hls_kernel *kernel = hls_import(&work->source, work->request, work->row);
 
     kernel->choices = choices;
     hls_connect(kernel);
     hls_simplify(kernel);
     hls_check_synchronisation(kernel);
+    if (!work->is_free_of_races)
+        hls_check_races(kernel);
+    work->is_free_of_races = true;
     hls_plan_loops(kernel);
     hls_form_regions(kernel);
     hls_assign_storage(kernel);
@@ -122,7 +126,7 @@ static void try_sizes(const job *work, const hls_model *model, hls_choices fixed
             }
 }
 
-static hls_choices search(const job *work, hls_choices fixed) {
+static hls_choices search(job *work, hls_choices fixed) {
     candidate best = {.load = HUGE_VAL};
     for (hls_schedule schedule = HLS_SEQUENTIAL; schedule <= HLS_SHARED_UNITS; schedule++)
         EACH_CHOICE (cores, fixed.cores, 1, 2, 2) {
@@ -164,7 +168,7 @@ static void translate(void *context) {
 }
 
 vz_status hls_translate(const hls_request *request, hls_result *result) {
-    job work = {request, result};
+    job work = {request, result, .is_free_of_races = request->allows_races};
     const vz_status status = hls_with_pool(translate, &work);
     hls_source_close(&work.source);
     return status;

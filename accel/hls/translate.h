@@ -33,6 +33,7 @@ typedef struct {
     int ports;        // the most AXI masters, or 0 for one for each pointer
     bool has_word_ports;
     bool interleaves;
+    bool allows_races;
 } hls_request;
 
 typedef struct {

@@ -56,6 +56,8 @@ typedef struct hls_variable {
     bool is_bound;
     int64_t value;
 
+    int64_t unknown_since; // the step of a rehearsal up to which its values are not to be trusted
+
     // The hardware.
     bool per_thread, per_core, is_doubled;
     int thread_dimensions;   // the leading ones of such an array

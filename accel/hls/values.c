@@ -11,18 +11,17 @@ int64_t hls_wrap(int64_t value, const hls_type *type) {
     return (int64_t)(type->is_signed && low >= range / 2 ? low - range : low);
 }
 
-static bool compare(const char *operation, bool is_less, bool is_equal) {
+bool hls_compare(const char *operation, bool is_less, bool is_equal) {
     if (*operation == '=' || *operation == '!')
         return is_equal == (*operation == '=');
     return is_equal ? operation[1] == '=' : is_less == (*operation == '<');
 }
 
-// Both operands have been converted to `type`.
-static bool calculate(int64_t a, const char *operation, int64_t b, const hls_type *type,
-                      int64_t *value) {
+bool hls_calculate(int64_t a, const char *operation, int64_t b, const hls_type *type,
+                   int64_t *value) {
     const uint64_t x = (uint64_t)a, y = (uint64_t)b;
-    if (hls_is_among(operation, "< <= > >= == !=")) {
-        *value = compare(operation, type->is_signed ? a < b : x < y, a == b);
+    if (strchr("=!", *operation) || (strchr("<>", *operation) && operation[1] != *operation)) {
+        *value = hls_compare(operation, type->is_signed ? a < b : x < y, a == b);
         return true;
     }
     if (strchr("/%", *operation) ? b == 0 || b == -1
@@ -82,7 +81,8 @@ static bool operate(const hls_node *left, const char *operation, const hls_node 
     const bool is_shift = hls_is_among(operation, "<< >>");
     const hls_type *type =
         is_shift ? hls_promoted(left->type) : hls_common_type(left->type, right->type);
-    return calculate(hls_wrap(a, type), operation, is_shift ? b : hls_wrap(b, type), type, value);
+    return hls_calculate(hls_wrap(a, type), operation, is_shift ? b : hls_wrap(b, type), type,
+                         value);
 }
 
 // The entry of a table, or of a list that defines a variable, that an lvalue names; or NULL.

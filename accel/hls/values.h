@@ -5,6 +5,10 @@
 #include "accel/hls/build.h"
 
 int64_t hls_wrap(int64_t value, const hls_type *type);
+bool hls_compare(const char *operation, bool is_less, bool is_equal);
+// Both operands have been converted to `type`. False if the result may be undefined.
+bool hls_calculate(int64_t a, const char *operation, int64_t b, const hls_type *type,
+                   int64_t *value);
 
 // Computes an expression from constants and bound variables.
 bool hls_evaluate(const hls_node *expression, int64_t *value);

@@ -63,28 +63,23 @@ static timing through(tracer *work, timing value, hls_unit_kind kind, const hls_
     return delayed(work, value, hls_units[kind].delay);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 29;
-}
-
 // Equal for expressions that have the same value at this point. An unbound variable's `value` tells
 // its assignments apart.
 static uint64_t hash_of(const hls_node *node) {
     int64_t value;
     if (hls_evaluate(node, &value))
-        return mix(1, (uint64_t)value);
+        return hls_mix(1, (uint64_t)value);
     if (node->variable)
         return node->variable->definition
                    ? hash_of(node->variable->definition)
-                   : mix((uintptr_t)node->variable, (uint64_t)node->variable->value);
+                   : hls_mix((uintptr_t)node->variable, (uint64_t)node->variable->value);
     uint64_t hash;
     memcpy(&hash, &node->real, sizeof hash);
-    hash = mix(mix(hash + node->kind, (uint64_t)node->integer), (uintptr_t)node->function);
+    hash = hls_mix(hls_mix(hash + node->kind, (uint64_t)node->integer), (uintptr_t)node->function);
     for (const char *at = node->text; at && *at; at++)
-        hash = mix(hash, (uint64_t)*at);
+        hash = hls_mix(hash, (uint64_t)*at);
     for (int i = 0; i < node->count; i++)
-        hash = mix(hash, hash_of(node->kids[i]));
+        hash = hls_mix(hash, hash_of(node->kids[i]));
     return hash;
 }
 
@@ -101,7 +96,7 @@ static cell *cell_at(tracer *work, uint64_t key) {
 
 // The latest of all writes to an object, or of those that are not to one known number in it.
 static cell *written(tracer *work, const hls_variable *object, bool only_inexact) {
-    return cell_at(work, mix(6 + only_inexact, (uintptr_t)object));
+    return cell_at(work, hls_mix(6 + only_inexact, (uintptr_t)object));
 }
 
 static hls_subscript subscript_of(const tracer *work, const hls_node *index) {
@@ -125,7 +120,7 @@ typedef struct {
 
 static location locate(tracer *work, const hls_node *lvalue) {
     if (lvalue->kind != HLS_INDEX && lvalue->kind != HLS_MEMBER) {
-        const uint64_t key = mix(2, (uintptr_t)lvalue->variable);
+        const uint64_t key = hls_mix(2, (uintptr_t)lvalue->variable);
         return (location){{lvalue->variable},
                           key,
                           key,
@@ -142,7 +137,7 @@ static location locate(tracer *work, const hls_node *lvalue) {
         place.address = later(place.address, follow(work, lvalue->kids[1]));
         at = subscript_of(work, lvalue->kids[1]);
     }
-    place.key = mix(mix(place.key, at.rest), (uint64_t)at.constant);
+    place.key = hls_mix(hls_mix(place.key, at.rest), (uint64_t)at.constant);
     place.is_number = hls_is_arithmetic(lvalue->type);
     place.is_in_record |= lvalue->kind == HLS_MEMBER;
     const bool is_wide = place.touch.bytes > 4 * HLS_PORT_BYTES; // so it is fetched piece by piece
@@ -172,7 +167,7 @@ static bool is_in_registers(const location *place) {
 
 // Returns whether it is the first such access to the word.
 static bool touch(tracer *work, const location *place, int mode) {
-    cell *word = cell_at(work, mix(place->word, 3));
+    cell *word = cell_at(work, hls_mix(place->word, 3));
     if (place->touch.rank == 0 || !place->touch.object || word->modes & mode ||
         (mode == HLS_READS && word->modes && !hls_is_global(place->touch.object)))
         return false;
@@ -268,7 +263,7 @@ static timing operate(tracer *work, const char *operation, const hls_node *left,
 
 // An operation that is repeated counts once.
 static timing follow_binary(tracer *work, const hls_node *node) {
-    cell *known = cell_at(work, mix(5, hash_of(node)));
+    cell *known = cell_at(work, hls_mix(5, hash_of(node)));
     if (known->modes && hls_is_pure(node))
         return known->value;
     const timing left = follow(work, node->kids[0]), right = follow(work, node->kids[1]);

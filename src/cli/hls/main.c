@@ -24,6 +24,7 @@ static const char usage[] =
     "  --shared BYTES       the size of extern __shared__ memory (default 49152)\n"
     "  --top NAME           the top function's name (default: the kernel's)\n"
     "  --slice              add the arguments first_block and block_count, and run only those\n"
+    "  --allow-races        translate it even if threads seem to meet without a barrier\n"
     "\n"
     "The design:\n"
     "  --card NAME          search for the fastest design that fits a u55c, u50 or kc705\n"
@@ -120,6 +121,7 @@ static vz_status take_long_option(settings *given, const char *name, const char 
         VZ_REQUIRE(request->choices.schedule = hls_schedule_named(value),
                    "--schedule is " HLS_SCHEDULES ", not '%s'", value);
     request->interleaves &= strcmp(name, "no-interleave") != 0;
+    request->allows_races |= strcmp(name, "allow-races") == 0;
     request->is_sliced |= strcmp(name, "slice") == 0;
     request->has_word_ports |= strcmp(name, "word-ports") == 0;
     given->is_quiet |= strcmp(name, "quiet") == 0;
@@ -142,6 +144,7 @@ static vz_status parse_arguments(int count, char **arguments, settings *given) {
                                             {"describe", 1},
                                             {"top", 1},
                                             {"slice", 0},
+                                            {"allow-races", 0},
                                             {"word-ports", 0},
                                             {"depfile", 1},
                                             {"no-interleave", 0},
