@@ -1,5 +1,5 @@
 # The thermal expansion of bulk gold, heated slowly at zero pressure.
-#   verlitz plot md.h5md x=temperature y=strain_xx
+#   verlitz plot md.h5md stage=3 x=temperature y=strain_xx
 structure: {shape: fcc, element: Au, cells: 4}
 potential: gold
 timestep: 5 # fs

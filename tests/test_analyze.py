@@ -421,3 +421,11 @@ def test_refusal(path, keys, cause):
     ase.io.write("in.xyz", [build.molecule("O2"), build.molecule("O3")])
     assert cause in refusal("analyze", path, **keys)
     assert not list(Path().glob("analyze*"))
+
+
+def test_the_noise_of_a_short_run_is_neither_heating_nor_cooling():
+    particle = dict(shape="icosahedron", element="Au", shells=3)
+    keys = dict(ensemble="nvt", temperature=300, timestep=5, steps=3000, seed=1, device="cpu")
+    verlitz("md", structure=particle, potential="gupta", **keys)
+    printed = verlitz("analyze", "md.h5md", kind="caloric").stdout
+    assert "31 rows" in printed and "heating" not in printed and "cooling" not in printed

@@ -61,6 +61,10 @@ def test_tabs_complete_commands_keys_values_and_files(name):
     assert passed == list(COMPLETIONS.values())
 
 
+def test_help_takes_a_command():
+    assert verlitz("help", "eig").stdout == verlitz("eig", "--help").stdout
+
+
 def test_other_shells_are_refused():
     assert "bash or zsh, not 'fish'" in refusal("--completion", "fish")
     assert "bash or zsh" in refusal("--completion")

@@ -118,6 +118,19 @@ def test_a_pulled_crystal_gets_stress_and_strain_but_no_caloric_curve():
     assert curve(panels[-1])[0][-1] == pytest.approx(0.04, abs=1e-3)
 
 
+def test_one_stage_of_a_run(outputs):
+    stages = [dict(steps=300, strain_rate=[0, -1e-5, 0]), dict(steps=200, strain_rate=[0, 2e-5, 0])]
+    crystal = dict(shape="fcc", element="Au", cells=2)
+    keys = dict(temperature=100, thermo_every=10, device="cpu", stages=stages)
+    verlitz("md", structure=crystal, potential="gupta", **keys)
+    (panel,) = plot("md.h5md", stage=2, x="step", y="strain_yy")
+    steps, strains = curve(panel)
+    assert steps == pytest.approx(np.arange(310, 501, 10), abs=0.2)
+    assert strains == pytest.approx(2e-5 * (steps - 300), abs=2.1e-4)
+    assert "nothing of stage 3" in refusal("plot", "md.h5md", stage=3, overwrite=True)
+    assert "with stages" in refusal("plot", outputs / "melt.h5md", stage=1, overwrite=True)
+
+
 def test_a_csv_file_and_a_title_stay_text():
     Path("in.csv").write_text("time_fs,a<b\r\n0,1\r\n10,nan\r\n20,5\r\n")
     (panel,) = plot("in.csv", title="<script>&")

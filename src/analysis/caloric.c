@@ -141,13 +141,21 @@ static void describe_leg(vz_analysis *job, const stretch *leg, size_t count) {
                         to, fit_step(leg, count, 0, 0).slope / VZ_BOLTZMANN);
 }
 
+// A stretch of one row has no error of its own, but lies off the line through its neighbours.
+static double temperature_noise(const stretch *all, size_t count, size_t s) {
+    if (!isnan(all[s].errors[TEMPERATURE]) || s == 0 || s + 1 == count)
+        return fmax(all[s].errors[TEMPERATURE], 0);
+    const double between = (all[s - 1].means[TEMPERATURE] + all[s + 1].means[TEMPERATURE]) / 2;
+    return fabs(all[s].means[TEMPERATURE] - between);
+}
+
 // A leg ends where the temperature turns back by much more than its noise.
 static void describe(vz_analysis *job, const stretch *all, size_t count) {
     double least = HUGE_VAL, greatest = 0, noise = 0, mean[2] = {0};
     for (size_t s = 0; s < count; s++) {
         least = fmin(least, all[s].means[TEMPERATURE]);
         greatest = fmax(greatest, all[s].means[TEMPERATURE]);
-        noise += fmax(all[s].errors[TEMPERATURE], 0) / (double)count;
+        noise += temperature_noise(all, count, s) / (double)count;
         mean[0] += all[s].means[TEMPERATURE] / (double)count;
         mean[1] += energy_of(&all[s]) / (double)count;
     }

@@ -78,7 +78,11 @@ static vz_status run_command(vz_comm comm, const cli_command *command, char **ar
 
 static vz_status dispatch(vz_comm comm, char **arguments) {
     const char *first = arguments[0];
-    if (!first || asks_for_help(first) || strcmp(first, "help") == 0) {
+    const cli_command *command;
+    if (first && strcmp(first, "help") == 0 && arguments[1]) {
+        VZ_TRY(find_command(arguments[1], &command));
+        cli_print_help(command);
+    } else if (!first || asks_for_help(first) || strcmp(first, "help") == 0) {
         cli_print_overview();
         VZ_REQUIRE(first, "no command given");
     } else if (strcmp(first, "--version") == 0) {
@@ -90,7 +94,6 @@ static vz_status dispatch(vz_comm comm, char **arguments) {
     } else if (strcmp(first, "--completion") == 0) {
         return cli_print_completion(arguments[1] ? arguments[1] : "");
     } else {
-        const cli_command *command;
         VZ_TRY(find_command(first, &command));
         return run_command(comm, command, arguments + 1);
     }

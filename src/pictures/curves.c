@@ -1,6 +1,7 @@
 // Curves from a table, or from /thermo of a trajectory.
 #include "pictures/pictures.h"
 
+#include "analysis/frames.h"
 #include "core/units.h"
 
 #include <string.h>
@@ -181,11 +182,17 @@ vz_status vz_paint_table(vz_picture *picture, const char *path) {
     return VZ_OK;
 }
 
-// Fills the table with the means of every series, and returns their digests in its order.
-static const vz_digest *digest_thermo(vz_picture *picture, vz_h5 *file) {
+// H5MD spells its units in ASCII.
+static const char *symbol_of(const char *unit) {
+    return strcmp(unit, "Angstrom") == 0 ? "Å" : strcmp(unit, "Angstrom3") == 0 ? "Å³" : unit;
+}
+
+// Fills the table with the means of every series from its first to its last row, and returns their
+// digests in its order.
+static const vz_digest *digest_thermo(vz_picture *picture, vz_h5 *file, const int64_t rows[2]) {
     vz_table *table = &picture->table;
     vz_buffer digests = {0};
-    int64_t length = vz_h5_shape_of(file, "/thermo/step").sizes[0];
+    int64_t end = rows[1] + 1;
     for (int pass = 0; pass < 2; pass++) // a running job's series may differ in length
         for (size_t n = 0;; n++) {
             VZ_AUTO_FREE char *name = vz_h5_member(file, "/thermo", n);
@@ -193,17 +200,17 @@ static const vz_digest *digest_thermo(vz_picture *picture, vz_h5 *file) {
                 break;
             VZ_AUTO_FREE char *path = vz_format("/thermo/%s", name);
             const vz_h5_shape shape = vz_h5_shape_of(file, path);
-            length = shape.rank == 1 ? VZ_MIN(length, shape.sizes[0]) : length;
+            end = shape.rank == 1 ? VZ_MAX(rows[0], VZ_MIN(end, shape.sizes[0])) : end;
             if (pass == 0 || shape.rank != 1)
                 continue;
             VZ_AUTO_FREE char *unit = vz_h5_has(file, path, "unit")
                                           ? vz_h5_get_text(file, path, "unit", 0)
                                           : vz_format("1");
-            const vz_digest digest = vz_picture_digest(picture, file, path, length);
+            const vz_digest digest = vz_picture_digest(picture, file, path, rows[0], end - rows[0]);
             vz_buffer_append(&digests, &digest, sizeof digest);
             table->rows = digest.count;
-            memcpy(vz_table_add(table, strcmp(unit, "Angstrom3") == 0 ? "Å³" : unit, "%s", name),
-                   digest.means, digest.count * sizeof *digest.means);
+            memcpy(vz_table_add(table, symbol_of(unit), "%s", name), digest.means,
+                   digest.count * sizeof *digest.means);
         }
     rescale_times(table);
     return vz_picture_keep(picture, digests.data);
@@ -268,7 +275,10 @@ static void add_stress_and_strain(vz_picture *picture) {
 vz_status vz_paint_thermo(vz_picture *picture, vz_h5 *file) {
     const vz_picture_settings *settings = picture->settings;
     const vz_table *table = &picture->table;
-    const vz_digest *digests = digest_thermo(picture, file);
+    const vz_frame_choice choice = {.stage = settings->stage, .reading.frame = VZ_UNSET};
+    int64_t rows[2];
+    VZ_TRY(vz_frames_thermo_rows(file, settings->input, &choice, rows));
+    const vz_digest *digests = digest_thermo(picture, file, rows);
     VZ_TRY(vz_h5_status(file));
     const vz_table_column *x, *columns[VZ_MAX_PANELS];
     VZ_TRY(vz_error_context(find_column(table, settings->x ? settings->x : "time", &x), "x"));

@@ -3,7 +3,8 @@
 
 enum { MOST_STRETCHES = 320, CHUNK = 1 << 16 };
 
-vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, int64_t length) {
+vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, int64_t start,
+                            int64_t length) {
     const int count = length <= 2 * MOST_STRETCHES ? (int)length : MOST_STRETCHES;
     double *means = VZ_PICTURE_NEW(picture, double, count);
     double *extremes = VZ_PICTURE_NEW(picture, double, 2 * count);
@@ -16,7 +17,7 @@ vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, 
         for (int64_t n = first; n < end; n++) {
             if (n % CHUNK == 0)
                 vz_h5_read(file, name, VZ_H5_DOUBLE, 1,
-                           (vz_h5_block){{n}, {VZ_MIN(CHUNK, length - n)}}, values);
+                           (vz_h5_block){{start + n}, {VZ_MIN(CHUNK, length - n)}}, values);
             means[s] += values[n % CHUNK] / (double)(end - first);
             ends[0] = fmin(ends[0], values[n % CHUNK]);
             ends[1] = fmax(ends[1], values[n % CHUNK]);

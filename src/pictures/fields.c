@@ -104,7 +104,7 @@ static void add_heights(vz_picture *picture, vz_h5 *file) {
 }
 
 static void add_signal(vz_picture *picture, vz_h5 *file, int64_t length) {
-    const vz_digest y = vz_picture_digest(picture, file, "/result", length);
+    const vz_digest y = vz_picture_digest(picture, file, "/result", 0, length);
     const vz_digest x = {y.count, VZ_PICTURE_NEW(picture, double, y.count)};
     for (size_t n = 0; n < x.count; n++)
         x.means[n] = ((double)n + 0.5) * (double)length / (double)x.count - 0.5;

@@ -14,6 +14,8 @@ const vz_option vz_picture_options[] = {
     {KEY(title, TEXT), "The heading. Default: the file's name."},
     {KEY(x, TEXT), "Curves: the column along the horizontal axis."},
     {KEY(y, NODE), "Curves: a column, or a list of them for a panel each."},
+    {KEY(stage, INTEGER), "Curves of a trajectory: only this stage of the run, from 1.",
+     .sign = VZ_POSITIVE},
     {KEY(colour, TEXT),
      "Atoms: energy, structure, coordination, element, or a column of an XYZ file. Default: energy "
      "if it is stored, else element for a compound, else structure. With this or frame, a "
@@ -57,7 +59,7 @@ static const struct {
     const char *name, *keys;
 } subjects[] = {{"curves", " x y "},
                 {"training curves", " x y "},
-                {"thermodynamic curves", " x y "},
+                {"thermodynamic curves", " x y stage "},
                 {"atoms", " colour view frame elements pbc lammps_units "},
                 {"levels", " levels plane structure "},
                 {"a kernel's result", ""},

@@ -9,6 +9,7 @@ typedef struct {
     const char *input, *title;
     const char *x;
     const vz_node *y;
+    int64_t stage;
     const char *colour;
     vz_reals view;
     const vz_node *levels, *structure;
@@ -53,8 +54,9 @@ typedef struct {
     double *extremes; // the least and the greatest of each; NULL if each has one value
 } vz_digest;
 
-// Reads the first `length` values.
-vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, int64_t length);
+// Reads `length` values from `start` on.
+vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, int64_t start,
+                            int64_t length);
 // Adds the means of y against those of x to a panel, and the extremes behind them if it is empty.
 void vz_picture_add_digest(vz_picture *picture, vz_plot_panel *panel, const char *label,
                            vz_digest x, vz_digest y);
