@@ -27,7 +27,8 @@ static const recipe recipes[] = {
     {"caloric", "Caloric curve", " potential_energy ", NULL, "potential energy",
      VZ_PLOT_MARKED_LINE},
     {"caloric", "Volume", " volume ", NULL, "volume", VZ_PLOT_MARKED_LINE},
-    {"csv", "Thermal conductivity", " kappa kappa_xx kappa_yy kappa_zz ", NULL, "κ, W/(m K)"},
+    {"conductivity", "Thermal conductivity", " kappa kappa_xx kappa_yy kappa_zz ", NULL,
+     "κ, W/(m K)"},
     {"training", "Learning curve", " batches validation training ", NULL, "RMSE", VZ_PLOT_LINE,
      VZ_PLOT_LINEAR, VZ_PLOT_LOG},
 };
