@@ -9,6 +9,7 @@ load_modules() {
     : # module load gcc openmpi hdf5 openblas
 }
 
-VERLITZ=${VERLITZ:-$(dirname "${BASH_SOURCE[0]}")/../build/verlitz}
+# The program: $VERLITZ, else the checkout's, else the one on the PATH.
+: "${VERLITZ:=$(realpath -eq "$(dirname "${BASH_SOURCE[0]}")/../build/verlitz" || echo verlitz)}"
 export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} # one of 'srun --mpi=list'
 most_requeues=200                             # ends a job that never gets anywhere

@@ -27,4 +27,4 @@ set_source_files_properties(import/source.c PROPERTIES
 target_compile_options(verlitz-hls PRIVATE -O1)
 target_link_libraries(verlitz-hls PRIVATE vz_settings $<TARGET_FILE:vz> ${CLANG_LIBRARY}) # for src/core
 add_dependencies(verlitz-hls vz)
-install(TARGETS verlitz-hls)
+install(TARGETS verlitz-hls COMPONENT hls)

@@ -1,0 +1,3 @@
+repo:
+  namespace: verlitz
+  api: v2.0
