@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from ase.build import bulk
 from ase.cluster import Icosahedron
-from classical_models import ARGON, IONS
+from classical_models import ARGON, IONS, MIXTURE, alloy
 from harness import SANITIZED, devices, verlitz
 from reference import RandomNep, RandomSpherical, write_exactly
-from results import frames, thermo
+from results import everything, frames, thermo
 
 LIQUID = {"shape": "fcc", "element": "Ar", "cells": 3, "lattice_constant": 5.719}
 BOLTZMANN, MV2, GPA = 8.617333262e-5, 103.6426965268, 160.2176634
@@ -90,6 +90,23 @@ def test_the_current_and_the_frames_stress_are_those_of_the_pairs():
     )
     stresses = -virials - mass * v[:, :, None] * v[:, None, :]
     assert frames("atom_stress")[-1] == pytest.approx(stresses.reshape(-1, 9), abs=1e-7)
+
+
+@pytest.mark.parametrize("elements", [["Ar"], ["Ar", "Kr"], ["Ar", "Kr", "Ne"]])
+def test_mixed_precision_gives_that_current_and_stress_with_the_same_bits_on_any_ranks(elements):
+    atoms = alloy(elements, 5.6, 4)
+    atoms.positions[1] = atoms.positions[0] + [2, 1.2, 0.5]  # too large a force for the quanta
+    keys = dict(structure=write_exactly("in.xyz", atoms), potential=MIXTURE, timestep=1, steps=20)
+    keys |= dict(thermo_every=10, trajectory_every=20, heat_current=True, trajectory_stress=True)
+    md("exact", precision="double", **keys)
+    md("one", **keys)
+    md("three", ranks=3, **keys)
+    assert everything("one") == everything("three")
+    assert frames("atom_stress", "one") == pytest.approx(
+        frames("atom_stress", "exact"), abs=3e-5, rel=1e-5
+    )
+    for name in ("heat_current_x", "heat_current_y", "heat_current_z"):
+        assert thermo("one")[name] == pytest.approx(thermo("exact")[name], abs=1e-6, rel=1e-5)
 
 
 def test_the_green_kubo_table_is_the_integral_of_the_stored_current():

@@ -61,7 +61,6 @@ static vz_status write_frame(evaluation *job, vz_system *system) {
 static vz_status evaluate(evaluation *job, int64_t frame, vz_structure *structure) {
     const vz_system_settings engine = {job->keys->compute.simd, job->keys->compute.precision,
                                        .device = job->keys->compute.accelerator,
-                                       .needs_general = job->keys->atom_stress,
                                        .atom_virials = job->keys->atom_stress};
     VZ_AUTO(vz_system_free) vz_system system = {0};
     vz_status status =

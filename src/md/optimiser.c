@@ -6,6 +6,8 @@ enum { PAIRS = 40 }; // of a step and its change of the gradient, that L-BFGS re
 
 enum { POINT, STEP, LAST_GRADIENT, FIRST_PAIR }; // the vectors; FIRE's step is its velocity
 
+enum { WAYS = 8, TERM_BITS = 40, EXACT_TERMS = 1024 }; // so many terms fit in a vz_sum's one
+
 #define LONGEST_STEP 0.2     // Å, of any atom
 #define FIRST_STIFFNESS 30.0 // eV/Å²
 #define FIRST_MIXING 0.3
@@ -40,35 +42,71 @@ vz_search_vector vz_optimiser_point(const vz_optimiser *optimiser) {
 // x ← keep · x + factor · y
 static void combine(const vz_optimiser *o, double keep, vz_search_vector x, double factor,
                     vz_search_vector y) {
-    for (size_t i = 0; i < o->count; i++)
-        for (int k = 0; k < 3; k++)
-            x.atoms[i][k] = keep * x.atoms[i][k] + factor * y.atoms[i][k];
+    double *to = (double *)x.atoms;
+    const double *from = (double *)y.atoms;
+    const size_t count = 3 * o->count;
+#pragma omp simd
+    for (size_t n = 0; n < count; n++)
+        to[n] = keep * to[n] + factor * from[n];
     *x.cell = vz_tensor_add(vz_tensor_add((vz_tensor){{{0}}}, keep, *x.cell), factor, *y.cell);
 }
 
-static double largest_product(const vz_optimiser *o, vz_search_vector x, vz_search_vector y) {
-    double largest = 0;
-    for (size_t i = 0; i < o->count; i++)
-        largest = VZ_MAX(largest, fabs(vz_dot(x.atoms[i], y.atoms[i])));
-    vz_comm_reduce_reals(o->comm, VZ_GREATEST, &largest, 1);
-    return largest;
+// The loops below keep WAYS results apart, so that they vectorise and no operation waits for
+// another.
+static double largest_product(const double *x, const double *y, size_t count) {
+    double largest[WAYS] = {0};
+    size_t n = 0;
+    for (; n + WAYS <= count; n += WAYS) {
+#pragma omp simd
+        for (size_t w = 0; w < WAYS; w++)
+            largest[w] = VZ_MAX(largest[w], fabs(x[n + w] * y[n + w]));
+    }
+    for (; n < count; n++)
+        largest[0] = VZ_MAX(largest[0], fabs(x[n] * y[n]));
+    for (size_t w = 1; w < WAYS; w++)
+        largest[0] = VZ_MAX(largest[0], largest[w]);
+    return largest[0];
 }
 
-// Fixed point makes the order of the terms irrelevant; they are scaled to fill its range.
+// Adding the rounder and taking it off again leaves a multiple of its last place.
+static double sum_rounded_products(const double *x, const double *y, size_t count, double rounder) {
+    double sums[WAYS] = {0};
+    size_t n = 0;
+    for (; n + WAYS <= count; n += WAYS) {
+#pragma omp simd
+        for (size_t w = 0; w < WAYS; w++)
+            sums[w] += x[n + w] * y[n + w] + rounder - rounder;
+    }
+    for (; n < count; n++)
+        sums[0] += x[n] * y[n] + rounder - rounder;
+    for (size_t w = 1; w < WAYS; w++)
+        sums[0] += sums[w];
+    return sums[0];
+}
+
+// Terms are rounded to TERM_BITS below the largest. Their sum is then exact, in any order.
 static double dot(const vz_optimiser *o, vz_search_vector x, vz_search_vector y) {
-    int exponent;
-    frexp(fmax(largest_product(o, x, y), 1e-200), &exponent);
-    const double scale = ldexp(1, 16 - exponent);
+    const size_t count = 3 * o->count;
+    double largest = largest_product((double *)x.atoms, (double *)y.atoms, count);
+    vz_comm_reduce_reals(o->comm, VZ_GREATEST, &largest, 1);
+    const double unit = ldexp(2, ilogb(fmin(fmax(largest, 1e-200), 1e200)) - TERM_BITS);
     vz_sum sum = {0};
-    for (size_t i = 0; i < o->count; i++)
-        vz_sum_add(&sum, scale * vz_dot(x.atoms[i], y.atoms[i]));
+    for (size_t n = 0; n < count; n += EXACT_TERMS)
+        vz_sum_add(&sum,
+                   sum_rounded_products((double *)x.atoms + n, (double *)y.atoms + n,
+                                        VZ_MIN(count - n, (size_t)EXACT_TERMS), 0x1.8p52 * unit) /
+                       unit);
     vz_comm_reduce_sums(o->comm, &sum, 1);
-    return vz_sum_value(&sum) / scale + vz_tensor_contract(*x.cell, *y.cell);
+    return vz_sum_value(&sum) * unit + vz_tensor_contract(*x.cell, *y.cell);
 }
 
 // The factor, up to `wanted`, with which a direction is a safe step.
 static double safe_factor(const vz_optimiser *o, vz_search_vector direction, double wanted) {
-    double longest = sqrt(largest_product(o, direction, direction));
+    double square = 0;
+    for (size_t i = 0; i < o->count; i++)
+        square = VZ_MAX(square, vz_dot(direction.atoms[i], direction.atoms[i]));
+    vz_comm_reduce_reals(o->comm, VZ_GREATEST, &square, 1);
+    double longest = sqrt(square);
     for (int a = 0; a < 3; a++)
         longest = fmax(longest, vz_norm(direction.cell->m[a]) / o->cell_reach);
     return longest * wanted > LONGEST_STEP ? LONGEST_STEP / longest : wanted;

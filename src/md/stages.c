@@ -55,14 +55,11 @@ static vz_status make_system(vz_md *md) {
     const bool virials =
         !stage->relaxes && (request->settings->heat_current ||
                             request->settings->trajectory_stress || stage->keys.conductivity);
-    const vz_system_settings engine = {request->simd,
-                                       request->precision,
-                                       stage->keys.skin,
-                                       stage->relaxes ? RELAXING_TIMESTEP : stage->keys.timestep,
-                                       request->device,
-                                       .deforms = vz_md_stage_deforms(stage),
-                                       .needs_general = virials || stage->relaxes,
-                                       .atom_virials = virials};
+    const vz_system_settings engine = {
+        request->simd,           request->precision,
+        stage->keys.skin,        stage->relaxes ? RELAXING_TIMESTEP : stage->keys.timestep,
+        request->device,         .deforms = vz_md_stage_deforms(stage),
+        .atom_virials = virials, .force_tolerance = stage->relaxes ? stage->relax.fmax : 0};
     VZ_TRY(vz_error_context(
         vz_system_create(md->comm, request->potential, &engine, &md->waiting, &md->system), "%s",
         vz_source_name(request->source)));

@@ -18,6 +18,7 @@ enum {
     SLOPES = 32,
     PACKED = 64, // terms are costly, so only the pairs within the cutoff get them
     SPILLS = 128,
+    VIRIAL_ROW = 256, // takes the place of the forces; see vz_cluster_kernel
 };
 
 enum { BATCH_ENTRIES = 192 };

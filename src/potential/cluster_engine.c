@@ -87,18 +87,22 @@ static void send_slopes(const vz_system *system) {
         own->slopes[system->count + g] = own->slopes[own->ghosts[g].atom];
 }
 
+static float repulsive_range(const vz_system *system) {
+    return (float)fmax(system->work->evaluator.clusters.repulsive_range, 0.1);
+}
+
 // One pass over all pairs.
 typedef struct {
     vz_cluster_pass *kernel;
     double quanta[4];
     bool tallies;
     vz_force *results; // of the owned atoms
+    int virial_row;
 } sweep;
 
 static void run_stage(const vz_system *system, const sweep *pass, vz_stage stage, vz_halo *halo) {
     const struct vz_system_work *work = system->work;
     const vz_cluster_state *own = work->state;
-    const vz_cluster_model *model = &work->evaluator.clusters;
     const float farthest = fmaxf(own->farthest, stage == VZ_BOUNDARY ? own->remote_farthest : 0);
     const vz_cluster_job common = {
         .tables = work->evaluator.tables,
@@ -111,7 +115,8 @@ static void run_stage(const vz_system *system, const sweep *pass, vz_stage stage
         .bands_per_length = (float)(VZ_BANDS / fmax(work->settings.skin, 1e-3)),
         .force_quantum = (float)pass->quanta[0],
         .share_quantum = (float)pass->quanta[VZ_SHARE],
-        .repulsive_range = (float)fmax(model->repulsive_range, 0.1)};
+        .repulsive_range = repulsive_range(system),
+        .virial_row = pass->virial_row};
     if (stage != VZ_EARLY && system->comm.size == 1)
         return;
 #pragma omp parallel for schedule(static, 1) num_threads(system->threads)
@@ -252,6 +257,33 @@ static void compute(const vz_system *system, bool tallies, vz_force *forces, vz_
     }
 }
 
+// The rows of the atoms' virials that are wanted, and their energies.
+static void compute_virials(vz_system *system, vz_timer *timer) {
+    const vz_cluster_model *model = &system->work->evaluator.clusters;
+    if (system->plane < system->count || !system->virials) {
+        free(system->virials);
+        system->plane = system->count + system->count / 8;
+        system->virials = vz_long_array(3 * system->plane, sizeof *system->virials);
+    }
+    const double quantum = model->largest_force / VZ_TERM_QUANTA;
+    const double unit = -(double)repulsive_range(system) / 2;
+    for (int a = 0; a < 3; a++) {
+        if (!(system->virial_rows >> a & 1))
+            continue;
+        vz_force *row = system->virials + (size_t)a * system->plane;
+        const sweep pass = {model->kernel->virial_row,
+                            {quantum, quantum, quantum, model->largest_energy / VZ_TERM_QUANTA},
+                            .results = row,
+                            .virial_row = a};
+        send_sites(system);
+        run_sweep(system, &pass, timer);
+        for (size_t i = 0; i < system->count; i++) {
+            system->energies[i] = row[i].x[VZ_SHARE];
+            row[i] = (vz_force){{unit * row[i].x[0], unit * row[i].x[1], unit * row[i].x[2]}};
+        }
+    }
+}
+
 // Tells how the lists stand. Only ranks that must agree need to know that a step ahead.
 static unsigned place_and_judge(const vz_system *system) {
     vz_cluster_state *own = system->work->state;
@@ -282,6 +314,8 @@ static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts
         work->domains_due = all & (LISTS_EXPIRING | LISTS_EXPIRED);
         done = !(all & LISTS_EXPIRED);
     }
+    if (system->virial_rows)
+        compute_virials(system, timer);
     return is_first ? vz_comm_agree(system->comm, vz_clusters_check_touching(system)) : VZ_OK;
 }
 
@@ -328,10 +362,10 @@ static void release(vz_system *system) {
     }
     vz_columns_free(&own->owned_columns);
     vz_columns_free(&own->ghost_columns);
-    void *const blocks[] = {own->threads,   own->clusters,      own->anchors, own->moved,
-                            own->sites,     own->slopes,        own->ghosts,  own->outgoing,
-                            own->halo_sums, own->spare_atoms,   own->points,  own->spare_points,
-                            own->periods,   own->spare_periods, own};
+    void *const blocks[] = {own->threads,   own->clusters,      own->anchors,    own->moved,
+                            own->sites,     own->slopes,        own->ghosts,     own->outgoing,
+                            own->halo_sums, own->spare_atoms,   own->points,     own->spare_points,
+                            own->periods,   own->spare_periods, system->virials, own};
     for (size_t b = 0; b < VZ_COUNT(blocks); b++)
         free(blocks[b]);
 }

@@ -54,6 +54,7 @@ typedef struct {
     vz_quanta *sums;   // of all sites; added to
     vz_buffer *spills; // appended to
     vz_sum *virial;    // unless NULL it is added to, and the shares are energies
+    int virial_row;
 } vz_cluster_job;
 
 typedef void vz_cluster_pass(const vz_cluster_job *job, const vz_cluster *clusters, size_t count);
@@ -64,6 +65,9 @@ typedef struct {
     vz_cluster_pass *densities;
     void (*embed)(const void *tables, const void *sites, const vz_force *sums, size_t count,
                   float *slopes, double *energies);
+    // For pairs only. In place of the forces it sums a row of each atom's virial, divided by
+    // −repulsive_range/2 so that it fits their quanta. The shares are energies.
+    vz_cluster_pass *virial_row;
 } vz_cluster_kernel;
 
 // How a potential runs on the cluster engine. The largest terms are powers of two.

@@ -42,17 +42,30 @@ VZ_INLINE bool find_terms(const vz_cluster_job *job, unsigned traits, size_t row
            overflows(least_share, job->share_quantum);
 }
 
-static void forces(const vz_cluster_job *job, const vz_cluster *clusters, size_t count) {
-    const vz_lj_tables *tables = job->tables;
-    const scalar *cutoffs = (const scalar *)job->tables + 4 * tables->pairs + VZ_LJ_CUTOFF_SQUARE;
+static unsigned traits_of(const vz_lj_tables *tables) {
+    const scalar *cutoffs = (const scalar *)tables + 4 * tables->pairs + VZ_LJ_CUTOFF_SQUARE;
     if (tables->types == 1)
+        return 0;
+    const bool fits = tables->types == 2 && cutoffs[0] == cutoffs[4] && cutoffs[0] == cutoffs[12];
+    return fits ? TYPES : TYPES | PACKED;
+}
+
+static void forces(const vz_cluster_job *job, const vz_cluster *clusters, size_t count) {
+    if (traits_of(job->tables) == 0)
         sum_forces(job, 0, clusters, count);
-    else if (tables->types == 2 && cutoffs[0] == cutoffs[4] && cutoffs[0] == cutoffs[12])
+    else if (traits_of(job->tables) == TYPES)
         sum_forces(job, TYPES, clusters, count);
     else
         sum_forces(job, TYPES | PACKED, clusters, count);
 }
 
-const vz_cluster_kernel VZ_SIMD_NAME(vz_lj_clusters) = {forces};
+static void virial_row(const vz_cluster_job *job, const vz_cluster *clusters, size_t count) {
+    if (traits_of(job->tables) == 0)
+        sum_clusters(job, FORCES | SHARES | VIRIAL_ROW, clusters, count);
+    else
+        sum_clusters(job, FORCES | SHARES | VIRIAL_ROW | TYPES | PACKED, clusters, count);
+}
+
+const vz_cluster_kernel VZ_SIMD_NAME(vz_lj_clusters) = {forces, .virial_row = virial_row};
 
 #endif

@@ -43,7 +43,7 @@ VZ_INLINE real_bits round_force(const vz_cluster_job *job, unsigned traits, real
                                 int axis, int32_t own_entry, const int32_t *entries) {
     if (traits & SPILLS) {
         const real quanta = pull * d * (SITE_UNIT / job->force_quantum);
-        spill(job, -quanta, axis, entries, 1);
+        spill(job, traits & VIRIAL_ROW ? quanta : -quanta, axis, entries, 1);
         pull = vz_keep(spill(job, quanta, axis, &own_entry, 0), pull);
     }
     return vz_bits_of(vz_fma(pull, d, rounder_for(job->force_quantum / SITE_UNIT)));
@@ -90,7 +90,7 @@ VZ_INLINE void sum_piece_forces(const vz_cluster_job *job, unsigned traits, piec
                 own[i][a] += term;
                 theirs -= term;
             }
-            work->d[row][a] = (real)theirs;
+            work->d[row][a] = (real)(traits & VIRIAL_ROW ? -theirs : theirs);
             VZ_REREAD_MEMORY(); // the sums leave no registers to keep the pulls in
         }
     }
@@ -187,6 +187,17 @@ static inline void add_virial(const batch *work, vz_sum virial[6]) {
     }
 }
 
+// Multiplies each separation by one of its components. Both atoms then get the same term.
+VZ_INLINE void weigh_separations(const vz_cluster_job *job, batch *work) {
+    const scalar unit = SITE_UNIT / job->repulsive_range;
+    for (size_t row = 0; row < work->vectors * VZ_CLUSTER_SIZE; row++) {
+        const real factor = unit * work->d[row][job->virial_row];
+        VZ_UNROLL
+        for (int a = 0; a < 3; a++)
+            work->d[row][a] *= factor;
+    }
+}
+
 // Under the sanitizers, a copy of the loops for each set of traits would take minutes to compile.
 #ifdef __SANITIZE_ADDRESS__
 #define SPECIALISED __attribute__((noinline)) static
@@ -212,6 +223,8 @@ SPECIALISED void sum_clusters(const vz_cluster_job *given, unsigned traits,
             spread_terms(traits, pairs, &work);
         if (traits & VIRIAL)
             add_virial(&work, job.virial);
+        if (traits & VIRIAL_ROW)
+            weigh_separations(&job, &work);
         if (__builtin_expect(may_spill, false))
             add_large_terms(given, traits, &work);
         else

@@ -104,11 +104,14 @@ static const vz_engine *pick_engine(const struct vz_system_work *work) {
     const vz_system_settings *settings = &work->settings;
     if (settings->device)
         return &vz_device_engine;
-    const bool suits_clusters =
-        work->evaluator.clusters.kernel && work->evaluator.cutoff <= VZ_CLUSTER_CUTOFF;
-    const bool is_plain_run =
-        settings->precision == VZ_MIXED && settings->timestep > 0 && !settings->needs_general;
-    return suits_clusters && is_plain_run ? &vz_cluster_engine : &vz_lane_engine;
+    const vz_cluster_model *model = &work->evaluator.clusters;
+    // The rounding of a force's terms adds up to about ten quanta.
+    const bool resolves = settings->force_tolerance == 0 ||
+                          settings->force_tolerance > 100 * model->largest_force / VZ_TERM_QUANTA;
+    const bool suits_clusters = model->kernel && work->evaluator.cutoff <= VZ_CLUSTER_CUTOFF &&
+                                (model->kernel->virial_row || !settings->atom_virials) && resolves;
+    const bool is_mixed_run = settings->precision == VZ_MIXED && settings->timestep > 0;
+    return suits_clusters && is_mixed_run ? &vz_cluster_engine : &vz_lane_engine;
 }
 
 vz_status vz_system_create(vz_comm comm, const vz_potential *potential,

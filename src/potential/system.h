@@ -19,12 +19,12 @@ enum { VZ_LEAST_PARALLEL_ATOMS = 1000 }; // for loops that do little per atom
 typedef struct {
     vz_simd simd;
     vz_precision precision;
-    double skin;        // Å; lists hold until an atom has moved by half of it
-    double timestep;    // fs; tells a step ahead when that will be. 0 for a single evaluation.
-    vz_device *device;  // borrowed; NULL for the CPU
-    bool deforms;       // the cell will change
-    bool needs_general; // an engine that is fast only for plain dynamics will not do
-    bool atom_virials;  // will be asked for; set `needs_general` too
+    double skin;            // Å; lists hold until an atom has moved by half of it
+    double timestep;        // fs; tells a step ahead when that will be. 0 for a single evaluation.
+    vz_device *device;      // borrowed; NULL for the CPU
+    bool deforms;           // the cell will change
+    bool atom_virials;      // will be asked for
+    double force_tolerance; // eV/Å; forces this small must stand out of the rounding. Or 0.
 } vz_system_settings;
 
 // Any evaluation may reorder the atoms and move them to other ranks. Between evaluations the caller
