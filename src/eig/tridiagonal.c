@@ -1,31 +1,59 @@
 #include "eig/tridiagonal.h"
 
+#include "core/inline.h"
 #include "core/memory.h"
 #include "eig/lapack.h"
 
 #include <float.h>
 #include <math.h>
 
-// Sturm's sequence.
-int vz_tridiagonal_count_below(vz_tridiagonal t, double energy) {
-    int count = 0;
-    double pivot = 1;
-    for (int j = 0; j < t.size; j++) {
-        pivot = t.alpha[j] - energy - (j > 0 ? t.beta[j - 1] * t.beta[j - 1] / pivot : 0);
-        if (pivot == 0)
-            pivot = DBL_MIN;
-        count += pivot < 0;
+enum { PROBES = 8 }; // energies, which take hardly longer together than one does
+
+// Sturm's sequence for each energy.
+VZ_INLINE void count_below_each(vz_tridiagonal t, int probes, const double *energies,
+                                double *restrict counts) {
+    double pivots[PROBES];
+    for (int p = 0; p < probes; p++) {
+        pivots[p] = 1;
+        counts[p] = 0;
     }
-    return count;
+    for (int j = 0; j < t.size; j++) {
+        const double coupling = j > 0 ? t.beta[j - 1] * t.beta[j - 1] : 0;
+#pragma omp simd
+        for (int p = 0; p < probes; p++) {
+            const double pivot = t.alpha[j] - energies[p] - coupling / pivots[p];
+            pivots[p] = pivot == 0 ? DBL_MIN : pivot;
+            counts[p] += pivot < 0 ? 1 : 0;
+        }
+    }
 }
 
+int vz_tridiagonal_count_below(vz_tridiagonal t, double energy) {
+    double count;
+    count_below_each(t, 1, &energy, &count);
+    return (int)count;
+}
+
+// Multisection from Gershgorin's bounds. LAPACK's bisection waits for one division at a time.
 double vz_tridiagonal_value(vz_tridiagonal t, int index) {
-    VZ_AUTO_FREE double *values = VZ_NEW(double, t.size);
-    VZ_AUTO_FREE lapack_int *blocks = VZ_NEW(lapack_int, 2 * t.size);
-    lapack_int count, splits;
-    vz_lapack.dstebz('I', 'E', t.size, 0, 0, index + 1, index + 1, 0, t.alpha, t.beta, &count,
-                     &splits, values, blocks, blocks + t.size);
-    return values[0];
+    double low = t.alpha[0], high = low;
+    for (int j = 0; j < t.size; j++) {
+        const double radius = (j > 0 ? t.beta[j - 1] : 0) + (j + 1 < t.size ? t.beta[j] : 0);
+        low = VZ_MIN(low, t.alpha[j] - radius);
+        high = VZ_MAX(high, t.alpha[j] + radius);
+    }
+    const double resolution = 2 * DBL_EPSILON * fmax(fabs(low), fabs(high)) + DBL_MIN;
+    while (high - low > resolution) {
+        double energies[PROBES], counts[PROBES];
+        for (int p = 0; p < PROBES; p++)
+            energies[p] = low + (high - low) * (p + 1) / (PROBES + 1);
+        count_below_each(t, PROBES, energies, counts);
+        int p = 0;
+        while (p < PROBES && counts[p] <= index)
+            low = energies[p++];
+        high = p < PROBES ? energies[p] : high;
+    }
+    return (low + high) / 2;
 }
 
 static double christoffel(vz_tridiagonal t, double energy) {
