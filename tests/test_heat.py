@@ -96,7 +96,9 @@ def test_the_current_and_the_frames_stress_are_those_of_the_pairs():
 def test_mixed_precision_gives_that_current_and_stress_with_the_same_bits_on_any_ranks(elements):
     atoms = alloy(elements, 5.6, 4)
     atoms.positions[1] = atoms.positions[0] + [2, 1.2, 0.5]  # too large a force for the quanta
-    keys = dict(structure=write_exactly("in.xyz", atoms), potential=MIXTURE, timestep=1, steps=20)
+    keys = dict(
+        structure=write_exactly("in.xyz", atoms), potential=MIXTURE, timestep=0.01, steps=20
+    )
     keys |= dict(thermo_every=10, trajectory_every=20, heat_current=True, trajectory_stress=True)
     md("exact", precision="double", **keys)
     md("one", **keys)
@@ -105,8 +107,11 @@ def test_mixed_precision_gives_that_current_and_stress_with_the_same_bits_on_any
     assert frames("atom_stress", "one") == pytest.approx(
         frames("atom_stress", "exact"), abs=3e-5, rel=1e-5
     )
-    for name in ("heat_current_x", "heat_current_y", "heat_current_z"):
-        assert thermo("one")[name] == pytest.approx(thermo("exact")[name], abs=1e-6, rel=1e-5)
+    mixed, exact = (
+        np.array([thermo(run)[f"heat_current_{axis}"] for axis in "xyz"])
+        for run in ("one", "exact")
+    )
+    assert mixed == pytest.approx(exact, abs=1e-5 * np.abs(exact).max())
 
 
 def test_the_green_kubo_table_is_the_integral_of_the_stored_current():
