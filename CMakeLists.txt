@@ -110,14 +110,16 @@ endif()
 # These must round alike in every copy of a loop.
 set_source_files_properties(src/potential/cluster_lj_simd.c src/potential/cluster_eam_simd.c
   src/md/verlet_simd.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-vz_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  vz_add_kernels(baseline -march=x86-64) # whatever a site's or Spack's flags say
   vz_add_kernels(avx2 -march=x86-64-v3)
   if(VZ_AVX512)
     vz_add_kernels(avx512 -march=x86-64-v4)
   else()
     target_compile_definitions(vz_settings INTERFACE VZ_WITHOUT_AVX512)
   endif()
+else()
+  vz_add_kernels(baseline)
 endif()
 
 if(VZ_HLS)

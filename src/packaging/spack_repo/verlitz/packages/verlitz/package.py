@@ -46,6 +46,9 @@ class Verlitz(CMakePackage, CudaPackage):
             self.define("OPENBLAS_LIBRARY", openblas),
             self.define("LAPACKE_LIBRARY", openblas),
         ]
+        if self.spec.satisfies("+cuda"):
+            cards = self.spec.variants["cuda_arch"].value
+            arguments.append(self.define("CMAKE_CUDA_ARCHITECTURES", cards))
         if self.spec.satisfies("+python"):
             arguments.append(self.define("VZ_PYTHON_DIR", self.spec["python"].package.platlib))
         return arguments
