@@ -103,8 +103,8 @@ endfunction()
 add_library(vz_kernel_settings INTERFACE)
 target_compile_options(vz_kernel_settings INTERFACE
   -ffp-contract=fast $<$<C_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU) # this kernel is written in the order that spills least
-  set_source_files_properties(src/hamiltonian/dot_simd.c PROPERTIES
+if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these kernels are written in the order that spills least
+  set_source_files_properties(src/hamiltonian/dot_simd.c src/suite/heat_simd.c PROPERTIES
     COMPILE_OPTIONS "-fno-tree-ter;-fno-schedule-insns2")
 endif()
 # These must round alike in every copy of a loop.

@@ -11,7 +11,7 @@ Array = NDArray[Any]
 def heat(u: Array, alpha: float, steps: int) -> Array:
     u = u.copy()
     for _ in range(steps):
-        around = (u[:-2, 1:-1] + u[2:, 1:-1]) + (u[1:-1, :-2] + u[1:-1, 2:])
+        around = (u[:-2, 1:-1] + u[1:-1, 2:]) + (u[2:, 1:-1] + u[1:-1, :-2])
         u[1:-1, 1:-1] += u.dtype.type(alpha) * (around - 4 * u[1:-1, 1:-1])
     return u
 

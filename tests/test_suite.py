@@ -69,6 +69,15 @@ def test_heat_tiles_and_threads_leave_no_seams():
     assert np.array_equal(result, plain_kernels.heat(u, 0.2, 70))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_heat_on_grids_of_any_shape(seed):
+    random = np.random.default_rng(seed)
+    shape = (int(random.integers(3, 2300)), int(random.integers(3, 70)))[:: 1 if seed % 3 else -1]
+    u, steps = noise(*shape).astype("f4"), int(random.integers(1, 140))
+    result = kernel("heat", {"temperature": u}, device="cpu", steps=steps, threads=2)
+    assert np.array_equal(result, plain_kernels.heat(u, 0.2, steps))
+
+
 def test_a_sine_mode_decays_as_it_should():
     u = np.outer(np.sin(np.linspace(0, np.pi, 41)), np.sin(np.linspace(0, 2 * np.pi, 61)))
     factor = 1 - 4 * 0.25 * (np.sin(np.pi / 80) ** 2 + np.sin(np.pi / 60) ** 2)

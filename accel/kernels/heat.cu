@@ -25,8 +25,8 @@ VZ_KERNEL __launch_bounds__(VZ_HEAT_THREADS)
         for (int r = first; r < first + SHARE; r++) {
             const real south = tiles[old][r + 1 < VZ_HEAT_ROWS ? r + 1 : r][c];
             tiles[1 - old][r][c] = moves && top + r > 0 && top + r < height - 1
-                                       ? vz_heat_step(here, north, south, tiles[old][r][c - 1],
-                                                      tiles[old][r][c + 1], VZ_REAL(alpha))
+                                       ? vz_heat_step(here, north + tiles[old][r][c + 1],
+                                                      south + tiles[old][r][c - 1], VZ_REAL(alpha))
                                        : here;
             north = here;
             here = south;

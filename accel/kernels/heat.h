@@ -5,15 +5,11 @@
 #include "physics/real.h"
 
 // Column x of a row lies at VZ_HEAT_LEAD + x, which puts the first inner one on a cache line.
-typedef struct {
-    int width, stride;
-    double alpha;
-} vz_heat_grid;
-
 enum { VZ_HEAT_LEAD = 15 };
 
-VZ_INLINE real vz_heat_step(real u, real north, real south, real west, real east, real alpha) {
-    return u + vz_product(alpha, (north + south) + (west + east) - 4 * u); // 4u is exact
+// The four neighbours come as two sums, each of which serves two cells.
+VZ_INLINE real vz_heat_step(real u, real north_east, real south_west, real alpha) {
+    return u + vz_product(alpha, north_east + south_west - 4 * u); // 4u is exact
 }
 
 // A block takes up to VZ_HEAT_STEPS steps of a tile, which has that many cells too many on each
