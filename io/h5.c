@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -311,6 +312,18 @@ vz_h5_storage vz_h5_storage_of(vz_h5 *file, const char *name) {
     for (int axis = 0; axis < VZ_H5_MAX_RANK; axis++)
         storage.chunk.sizes[axis] = (int64_t)chunk.along[axis];
     return storage;
+}
+
+int64_t vz_h5_plain_offset(vz_h5 *file, const char *name) {
+    VZ_H5_HANDLE dataset = open_dataset(file, name);
+    VZ_H5_HANDLE type = H5Dget_type(dataset);
+    VZ_H5_HANDLE native = H5Tget_native_type(type, H5T_DIR_DEFAULT);
+    char holder[PATH_MAX] = ""; // a link may lead to another file
+    H5Fget_name(dataset, holder, sizeof holder);
+    const haddr_t offset = H5Dget_offset(dataset);
+    const bool is_plain =
+        H5Dget_storage_size(dataset) > 0 && offset != HADDR_UNDEF && H5Tequal(type, native) > 0;
+    return is_plain && strcmp(holder, file->path) == 0 ? (int64_t)offset : -1;
 }
 
 // HDF5 itself would only report the folder in which it looked for plugins.

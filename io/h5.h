@@ -75,6 +75,8 @@ typedef struct {
 } vz_h5_storage;
 
 vz_h5_storage vz_h5_storage_of(vz_h5 *file, const char *name);
+// Where in the file a dataset starts, if it lies there as it would in memory; else −1.
+int64_t vz_h5_plain_offset(vz_h5 *file, const char *name);
 
 // The dataset must have `rank` axes and hold the block. Numbers are converted to or from `type`.
 void vz_h5_write(vz_h5 *file, const char *name, vz_h5_type type, int rank, vz_h5_block block,

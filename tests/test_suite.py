@@ -174,6 +174,23 @@ def test_wli_finds_a_surface_and_the_largest_bucket(place, kind):
         assert found["height"][0, 0] == 2
 
 
+@pytest.mark.parametrize("kind", ["u1", "u2"])
+def test_wli_skips_only_layers_that_cannot_count(kind):
+    random, top = np.random.default_rng(3), np.iinfo(kind).max
+    surface = np.linspace(5, 405, 70)[:, None] + random.uniform(-4, 4, (70, 517))
+    stack = fringes(surface, 411, kind, scatter=0.03)
+    stack[:, 3, 7] = 9  # a dead pixel
+    stack[:, 9, 100] = top * random.uniform(0.4, 0.5, 411)  # a dark one
+    stack[:, 20, 200] = np.interp(np.arange(411), [0, 100, 119], [0, 0, top])  # wide, but no fringes
+    stack[350:355, 20, 200] -= np.array([0, 0, top // 5, 0, 0], kind)
+    stack[[14, 16, 18], 40, 300] = top, 0, top  # a flash across two chunks
+    stack[:, 50, 0] = np.maximum(stack[:, 50, 0], stack[::-1, 50, 0])  # two surfaces
+    skipping = kernel("wli", {"intensity": stack}, device="cpu", threads=2, ranks=2)
+    whole = kernel("wli", input=save({"intensity": stack}, chunks=(16, 70, 517)), device="cpu")
+    assert np.array_equal(skipping["level"], plain_kernels.bucket_levels(stack))
+    assert np.array_equal(skipping["height"], whole["height"])
+
+
 def test_wli_reads_a_stack_however_it_is_stored():
     stack = fringes(np.random.default_rng(2).uniform(20, 60, (90, 601)), 75, "u2")
     plain = kernel("wli", {"intensity": stack}, threads=2)
@@ -186,6 +203,13 @@ def test_wli_reads_a_stack_however_it_is_stored():
     signed = (stack.astype("i4") - 32768).astype("i2")
     assert is_the_same(save({"intensity": signed}, chunks=(50, 7, 100), compression=1))
     assert is_the_same(save({"intensity": stack.astype(">u2")}, chunks=(1, 90, 601)))
+    assert is_the_same(save({"intensity": stack.astype(">u2")}))
+    assert is_the_same(save({"intensity": signed}))
+    with h5py.File("block.h5", "w", userblock_size=512) as file:
+        file["intensity"] = stack
+    with h5py.File("link.h5", "w") as file:
+        file["intensity"] = h5py.ExternalLink("block.h5", "intensity")
+    assert is_the_same("block.h5") and is_the_same("link.h5")
     for form in [
         dict(imagej=True, byteorder=">"),
         dict(compression="zlib", rowsperstrip=7),

@@ -21,9 +21,11 @@ VZ_KERNEL __launch_bounds__(VZ_GRID_THREADS, 1)
         for (int n = 0; n < length; n++) {
             const vz_charge_seen charge = seen[row][n];
             VZ_UNROLL
-            for (int p = 0; p < POINTS; p++)
-                sums[p] += vz_charge_term(
-                    &charge, vz_square_along(&charge, VZ_REAL(x + lane + p * VZ_WARP)), true);
+            for (int p = 0; p < POINTS; p++) {
+                const real square =
+                    vz_square_along(&charge, VZ_REAL(x + lane + p * VZ_WARP)) + charge.square;
+                sums[p] += vz_charge_term(charge.half_q, square, charge.half_q * square, true);
+            }
         }
         for (int p = 0; p < POINTS; p++)
             totals[p] += sums[p];

@@ -40,11 +40,10 @@ VZ_INLINE real vz_square_along(const vz_charge_seen *charge, real column) {
     return vz_product(along, along);
 }
 
-// q/r. Only `may_touch` makes it safe for a charge on the row.
-VZ_INLINE real vz_charge_term(const vz_charge_seen *charge, real square_along, bool may_touch) {
-    const real square = square_along + charge->square, twice = vz_two_over_sqrt(square);
-    return charge->half_q *
-           (may_touch ? vz_keep(square > VZ_REAL(VZ_ON_POINT * VZ_ON_POINT), twice) : twice);
+// q/r, from q/2, r² and their product. Only `may_touch` makes it safe for a charge on the row.
+VZ_INLINE real vz_charge_term(scalar half_q, real square, real product, bool may_touch) {
+    const real term = vz_twice_over_sqrt(vz_splat(half_q), square, product);
+    return may_touch ? vz_keep(square > VZ_REAL(VZ_ON_POINT * VZ_ON_POINT), term) : term;
 }
 
 enum { VZ_GRID_FLOPS = 6, VZ_GRID_COLUMNS = 128, VZ_GRID_ROWS = 4, VZ_GRID_THREADS = 128 };

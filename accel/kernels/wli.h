@@ -38,26 +38,28 @@ typedef struct {
 // Takes buckets from `first` up to `end` of those whose layers start at `samples`.
 VZ_INLINE vz_wli_chunk vz_wli_chunk_of(const vz_sample *samples, size_t pixels, int first,
                                        int end) {
-    vz_wli_chunk chunk = {vz_splat(0), vz_splat(0), vz_splat(0)};
+    // Even and odd buckets have a sum each, which halves the wait for it. A weight is in as many
+    // of the running sums as buckets of its kind are left, which gives the moment.
+    real key = vz_splat(0), weights[2] = {key, key}, running[2] = {key, key};
     real older = vz_load_narrow(samples + 2 * pixels), old = vz_load_narrow(samples + 3 * pixels);
     real before = vz_load_narrow(samples) - older, middle = vz_load_narrow(samples + pixels) - old;
     samples += VZ_WLI_OVERLAP * pixels;
     VZ_UNROLL
     for (int k = 0; k < VZ_WLI_CHUNK; k++, samples += pixels) {
-        if (k >= end)
-            break;
-        const real sample = vz_load_narrow(samples), after = older - sample;
+        const real sample = k < end ? vz_load_narrow(samples) : older, after = older - sample;
         const real signed_bucket =
-            vz_keep(vz_splat(VZ_REAL(k)) >= VZ_REAL(first), middle * middle - before * after);
+            k >= first && k < end ? middle * middle - before * after : vz_splat(0);
         older = old;
         old = sample;
         before = middle;
         middle = after;
-        chunk.key = vz_max(chunk.key, vz_abs(signed_bucket) - VZ_REAL(k) / VZ_WLI_CHUNK);
-        const real weight = signed_bucket * signed_bucket;
-        chunk.weight += weight;
-        chunk.moment += weight * VZ_REAL(k);
+        key = vz_max(key, vz_abs(signed_bucket) - VZ_REAL(k) / VZ_WLI_CHUNK);
+        weights[k % 2] += signed_bucket * signed_bucket;
+        running[k % 2] += weights[k % 2];
     }
+    const real weight = weights[0] + weights[1];
+    const vz_wli_chunk chunk = {
+        key, weight, VZ_REAL(VZ_WLI_CHUNK) * weight + weights[1] - 2 * (running[0] + running[1])};
     return chunk;
 }
 

@@ -82,11 +82,12 @@ VZ_INLINE real vz_product(real a, real b) {
 #endif
 }
 
-VZ_INLINE real vz_two_over_sqrt(real x) {
+VZ_INLINE real vz_twice_over_sqrt(real c, real x, real cx) {
+    (void)cx;
 #if defined(__NVCC__) && defined(__CUDA_ARCH__)
-    return 2 * VZ_BY_PRECISION(rsqrtf, rsqrt)(x);
+    return (c + c) * VZ_BY_PRECISION(rsqrtf, rsqrt)(x);
 #else
-    return 2 / vz_sqrt(x);
+    return (c + c) / vz_sqrt(x);
 #endif
 }
 

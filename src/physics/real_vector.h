@@ -51,6 +51,21 @@ VZ_INLINE void vz_store(scalar *values, real x) {
     memcpy(values, &x, sizeof x);
 }
 
+// Stores past the caches, to an aligned place. Other threads see it after vz_end_streams().
+VZ_INLINE void vz_stream(scalar *values, real x) {
+#ifdef VZ_X86
+    VZ_BY_PRECISION(VZ_X86(stream_ps), VZ_X86(stream_pd))(values, x);
+#else
+    vz_store(values, x);
+#endif
+}
+
+VZ_INLINE void vz_end_streams(void) {
+#ifdef VZ_X86
+    _mm_sfence();
+#endif
+}
+
 // x where the mask holds, else 0.
 VZ_INLINE real vz_keep(real_int mask, real x) {
     return (real)(mask & (real_int)x);
@@ -131,17 +146,19 @@ VZ_INLINE real vz_product(real a, real b) {
     return product;
 }
 
-// 2/√x for x > 0, to a few units in the last place. The 2 saves Newton's step a product.
-VZ_INLINE real vz_two_over_sqrt(real x) {
+// 2c/√x for x > 0, to a few units in the last place. Newton's step needs the product cx, which
+// the caller may get more cheaply.
+VZ_INLINE real vz_twice_over_sqrt(real c, real x, real cx) {
 #if defined(VZ_X86) && !VZ_SIMD_DOUBLE
 #if VZ_VECTOR_BYTES == 64
     const real guess = _mm512_rsqrt14_ps(x);
 #else
     const real guess = _mm256_rsqrt_ps(x);
 #endif
-    return guess * (3 - x * guess * guess);
+    return guess * (c + c + c - cx * guess * guess);
 #else
-    return 2 / vz_sqrt(x);
+    (void)cx;
+    return (c + c) / vz_sqrt(x);
 #endif
 }
 

@@ -5,6 +5,8 @@
 #include "core/random.h"
 #include "suite/job.h"
 
+#include <omp.h>
+
 VZ_SIMD_DECLARE(vz_grid_kernel, vz_coulomb_on_grid);
 
 enum { MADE_UP_CHARGES = 4000, MOST_COLUMNS = 10000000 };
@@ -34,9 +36,10 @@ static void sum_on_cpu(const vz_suite_job *job, const vz_charge *charges, int co
                        void *result) {
     const vz_grid_kernel *kernel =
         VZ_SIMD_PICK(vz_grid_kernel, vz_coulomb_on_grid, job->simd, job->precision);
+    const int rows = VZ_MIN((plane.height - 1) / omp_get_max_threads() + 1, VZ_CPU_GRID_ROWS);
 #pragma omp parallel for
-    for (int y = 0; y < plane.height; y += VZ_GRID_ROWS)
-        kernel->sum(charges, count, plane, y, result);
+    for (int y = 0; y < plane.height; y += rows)
+        kernel->sum(charges, count, plane, y, VZ_MIN(y + rows, plane.height), result);
 }
 
 vz_status vz_run_coulomb(vz_suite_job *job) {

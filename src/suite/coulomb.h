@@ -3,7 +3,10 @@
 
 #include "accel/kernels/coulomb_grid.h"
 
+enum { VZ_CPU_GRID_ROWS = 64 }; // the most in one call
+
 typedef struct {
-    // Adds to up to VZ_GRID_ROWS rows from y on.
-    void (*sum)(const vz_charge *charges, int count, vz_plane plane, int y, void *result);
+    // Adds to the rows first … end − 1.
+    void (*sum)(const vz_charge *charges, int count, vz_plane plane, int first, int end,
+                void *result);
 } vz_grid_kernel;

@@ -1,5 +1,9 @@
 #include "suite/stack.h"
 
+#include "io/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 static vz_status describe_dataset(vz_suite_job *job, vz_stack *stack) {
@@ -12,6 +16,10 @@ static vz_status describe_dataset(vz_suite_job *job, vz_stack *stack) {
     stack->is_signed = storage.is_signed;
     stack->unit_layers = VZ_MAX(storage.chunk.sizes[0], 1);
     stack->unit_rows = VZ_MAX(storage.chunk.sizes[1], 1);
+    stack->offset = vz_h5_plain_offset(job->input, "/intensity");
+    stack->is_plain = stack->offset >= 0;
+    if (stack->is_plain)
+        stack->descriptor = open(job->settings->input, O_RDONLY | O_CLOEXEC);
     return VZ_OK;
 }
 
@@ -32,6 +40,8 @@ vz_status vz_stack_open(vz_suite_job *job, vz_stack *stack) {
 
 void vz_stack_close(vz_stack *stack) {
     vz_tiff_close(&stack->tiff);
+    if (stack->is_plain)
+        vz_close_descriptor(&stack->descriptor);
 }
 
 // The fringes of a plane that rises along x + y through the middle half of the stack. A layer's
@@ -58,10 +68,16 @@ void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, 
     static const vz_h5_type types[2][2] = {{VZ_H5_UINT8, VZ_H5_INT8}, {VZ_H5_UINT16, VZ_H5_INT16}};
     const int64_t width = stack->shape.sizes[2];
     const size_t pixels = (size_t)(rows * width), size = stack->sample_bytes;
-    if (stack->job->input)
+    for (int64_t z = 0; z < layers && stack->is_plain; z++)
+        if (!vz_read_at(stack->descriptor, (char *)samples + (size_t)z * pixels * size,
+                        pixels * size,
+                        stack->offset +
+                            ((layer + z) * stack->shape.sizes[1] + row) * width * (int64_t)size))
+            stack->error_number = errno;
+    if (stack->job->input && !stack->is_plain)
         vz_h5_read(stack->job->input, "/intensity", types[size - 1][stack->is_signed], 3,
                    (vz_h5_block){{layer, row, 0}, {layers, rows, width}}, samples);
-    else if (!stack->tiff)
+    else if (!stack->job->settings->input)
         make_up(stack, layer, layers, row, rows, samples);
     for (int64_t z = 0; z < layers && stack->tiff; z++)
         vz_tiff_read(stack->tiff, layer + z, row, rows,
@@ -78,5 +94,11 @@ void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, 
 vz_status vz_stack_status(vz_stack *stack) {
     if (stack->tiff)
         return vz_comm_agree(stack->job->comm, vz_tiff_status(stack->tiff));
+    if (stack->is_plain)
+        return vz_comm_agree(stack->job->comm, stack->error_number
+                                                   ? VZ_FAIL(VZ_BAD_INPUT, "cannot read %s: %s",
+                                                             stack->job->settings->input,
+                                                             strerror(stack->error_number))
+                                                   : VZ_OK);
     return stack->job->input ? vz_h5_status(stack->job->input) : VZ_OK;
 }

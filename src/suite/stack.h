@@ -11,6 +11,11 @@ typedef struct {
     bool is_signed;
     int64_t unit_layers, unit_rows; // what is stored together, and best read together
     vz_tiff *tiff;
+    // A plain stack lies in its file as in memory. Several threads may read it at once.
+    bool is_plain;
+    int descriptor;
+    int64_t offset;
+    _Atomic int error_number;
 } vz_stack;
 
 // Close it also after a failure.

@@ -90,24 +90,44 @@ VZ_INLINE void halve(const scalar *restrict fine, int pairs, scalar *restrict co
         vz_haar_pair(fine[2 * n], fine[2 * n + 1], &coarse[n], &details[n]);
 }
 
-// Short tiles keep all streams through memory flowing.
+VZ_INLINE void put(scalar *to, const scalar *values, int count, bool streams) {
+    for (int n = 0; streams && n < count; n += VZ_LANES)
+        vz_stream(to + n, vz_load(values + n));
+    if (!streams)
+        memcpy(to, values, (size_t)count * sizeof *to);
+}
+
+VZ_INLINE void haar_tile(const scalar *signal, int length, int first, int count, int levels,
+                         bool streams, scalar *coarse, scalar *result) {
+    scalar held[2][HAAR_TILE / 2], details[HAAR_TILE / 2];
+    const scalar *fine = signal + first;
+    VZ_UNROLL
+    for (int level = 1; level <= levels; level++) {
+        halve(fine, count >> level, held[level % 2], details);
+        put(result + (length >> level) + (first >> level), details, count >> level, streams);
+        fine = held[level % 2];
+    }
+    put(coarse + (first >> levels), fine, count >> levels, false);
+}
+
+// Short tiles keep all streams through memory flowing. Details of whole tiles fill cache lines,
+// which then need not be read.
 static void haar(const void *signal, int length, int levels, void *coarse, void *result) {
-#pragma omp parallel for if (length > TASK * VZ_LANES)
-    for (int first = 0; first < length; first += HAAR_TILE) {
-        for (int n = first + AHEAD; n < VZ_MIN(first + AHEAD + HAAR_TILE, length); n += 2 * LINE) {
-            __builtin_prefetch((const scalar *)signal + n);
-            __builtin_prefetch((const scalar *)signal + n + LINE);
-            __builtin_prefetch((scalar *)result + length / 2 + n / 2, 1);
-            __builtin_prefetch((scalar *)result + length / 4 + n / 4, 1);
+    const bool is_long = length > TASK * VZ_LANES, streams = is_long && length % HAAR_TILE == 0;
+#pragma omp parallel if (is_long)
+    {
+#pragma omp for nowait
+        for (int first = 0; first < length; first += HAAR_TILE) {
+            for (int n = first + AHEAD; n < VZ_MIN(first + AHEAD + HAAR_TILE, length); n += LINE)
+                __builtin_prefetch((const scalar *)signal + n);
+            if (streams)
+                haar_tile(signal, length, first, HAAR_TILE, VZ_CPU_HAAR_LEVELS, true, coarse,
+                          result);
+            else
+                haar_tile(signal, length, first, VZ_MIN(HAAR_TILE, length - first), levels, false,
+                          coarse, result);
         }
-        scalar held[2][HAAR_TILE / 2];
-        const scalar *fine = (const scalar *)signal + first;
-        for (int level = 1; level <= levels; level++) {
-            scalar *next = level < levels ? held[level % 2] : (scalar *)coarse + (first >> level);
-            halve(fine, VZ_MIN(HAAR_TILE, length - first) >> level, next,
-                  (scalar *)result + (length >> level) + (first >> level));
-            fine = next;
-        }
+        vz_end_streams();
     }
 }
 

@@ -3,7 +3,7 @@
 #include "suite/wli.h"
 
 #include "core/atoms.h"
-#include "suite/stack.h"
+#include "suite/wli_windows.h"
 
 #include <string.h>
 
@@ -11,7 +11,11 @@ VZ_SIMD_DECLARE(vz_wli_kernel, vz_wli);
 
 // A block for the CPU should stay in its caches, and one for a device fill it with threads.
 enum { CPU_BAND_BYTES = 32 << 10, DEVICE_BAND_BYTES = 1 << 20, MOST_BLOCK_BYTES = 40 << 20 };
-enum { MOST_BAND_PIXELS = 1 << 20, MOST_LAYERS = 1000000 };
+enum {
+    MOST_BAND_PIXELS = 1 << 20,
+    MOST_LAYERS = 1000000,
+    LEAST_SKIPPING_LAYERS = 12 * VZ_WLI_CHUNK
+};
 
 typedef struct {
     vz_suite_job *job;
@@ -24,6 +28,8 @@ typedef struct {
     void *state, *state_there;
     int32_t *levels;
     double *heights;
+    const vz_wli_kernel *kernel;
+    vz_wli_window *windows; // of the band's strips; NULL if they scan everything
 } survey;
 
 // A band's block.
@@ -31,12 +37,14 @@ typedef struct {
     int64_t row, rows;
     int pixels;
     int layer, layers; // the new ones; VZ_WLI_OVERLAP older ones come before them
+    int end;           // of the layers that the band needs
 } block;
 
-static block block_at(const survey *run, int64_t row, int layer) {
+static block block_at(const survey *run, int64_t row, int layer, int end) {
     const int64_t rows = VZ_MIN(run->band_rows, run->first + run->rows - row);
-    return (block){row, rows, (int)(rows * run->stack->shape.sizes[2]), layer,
-                   (int)VZ_MIN(run->depth, run->stack->shape.sizes[0] - layer)};
+    return (block){
+        row, rows, (int)(rows * run->stack->shape.sizes[2]), layer, VZ_MIN(run->depth, end - layer),
+        end};
 }
 
 static void read_block(const survey *run, block next, int turn) {
@@ -44,16 +52,30 @@ static void read_block(const survey *run, block next, int turn) {
         return;
     const size_t layer_bytes = (size_t)next.pixels * run->stack->sample_bytes;
     char *to = run->blocks[turn % 2];
-    if (next.layer > 0)
+    if (turn == 0 && next.layer > 0)
+        vz_stack_read(run->stack, next.layer - VZ_WLI_OVERLAP, VZ_WLI_OVERLAP, next.row, next.rows,
+                      to);
+    else if (turn > 0)
         memcpy(to, run->blocks[1 - turn % 2] + (size_t)run->depth * layer_bytes,
                VZ_WLI_OVERLAP * layer_bytes);
     vz_stack_read(run->stack, next.layer, next.layers, next.row, next.rows,
                   to + VZ_WLI_OVERLAP * layer_bytes);
 }
 
+static void scan_strip(const survey *run, block now, const char *layers, int first) {
+    const vz_wli_window window =
+        run->windows ? run->windows[first / VZ_WLI_STRIP] : (vz_wli_window){0, now.end};
+    const int from = VZ_MAX(now.layer, window.first),
+              to = VZ_MIN(now.layer + now.layers, window.end);
+    const size_t layer_bytes = (size_t)now.pixels * run->stack->sample_bytes;
+    if (from < to)
+        run->kernel->scan(layers + (size_t)(from - now.layer) * layer_bytes, now.pixels, from,
+                          to - from, run->state, first);
+}
+
 static void scan_and_read(const survey *run, block now, int turn) {
     const vz_suite_job *job = run->job;
-    const block next = block_at(run, now.row, now.layer + run->depth);
+    const block next = block_at(run, now.row, now.layer + run->depth, now.end);
     if (job->device) {
         vz_device_side_begin(job->device);
         vz_device_write(job->device, run->blocks_there[turn % 2], run->blocks[turn % 2],
@@ -69,38 +91,73 @@ static void scan_and_read(const survey *run, block now, int turn) {
         vz_device_side_wait(job->device); // a failure is reported at the end
         return;
     }
-    const vz_wli_kernel *kernel = VZ_SIMD_PICK(vz_wli_kernel, vz_wli, job->simd, run->precision);
 #pragma omp parallel
     {
 #pragma omp master
         read_block(run, next, turn + 1);
 #pragma omp for schedule(dynamic, 16)
         for (int first = 0; first < now.pixels; first += VZ_WLI_STRIP)
-            kernel->scan(run->blocks[turn % 2], now.pixels, now.layer, now.layers, run->state,
-                         first);
+            scan_strip(run, now, run->blocks[turn % 2], first);
     }
 }
 
-static void survey_band(const survey *run, int64_t row) {
+static block first_block(const survey *run, int64_t row) {
+    const int layers = (int)run->stack->shape.sizes[0];
+    const block whole = block_at(run, row, 0, layers);
+    if (!run->windows)
+        return whole;
+    int first = layers, end = 0;
+    for (size_t strip = 0; strip < vz_blocks((size_t)whole.pixels, VZ_WLI_STRIP); strip++) {
+        first = VZ_MIN(first, run->windows[strip].first);
+        end = VZ_MAX(end, run->windows[strip].end);
+    }
+    return block_at(run, row, first, VZ_MIN(end, layers));
+}
+
+// Opens the windows that may have left out a pixel's largest bucket, and tells if there were any.
+static bool open_windows(const survey *run, int pixels) {
+    const int layers = (int)run->stack->shape.sizes[0];
+    const size_t largest = VZ_WLI_LARGEST * vz_wli_pitch(pixels);
+    bool has_opened = false;
+    for (size_t n = 0; n < (size_t)pixels && run->windows; n++) {
+        vz_wli_window *window = &run->windows[n / VZ_WLI_STRIP];
+        if (vz_scalar_at(run->precision, run->state, largest + n) <= window->bound &&
+            (window->first > 0 || window->end < layers)) {
+            *window = (vz_wli_window){0, layers};
+            has_opened = true;
+        }
+    }
+    return has_opened;
+}
+
+// Returns the number of pixels, whose results are then in the host's state.
+static int scan_band(const survey *run, int64_t row) {
     vz_device *device = run->job->device;
-    const block start = block_at(run, row, 0);
-    const size_t pitch = vz_wli_pitch(start.pixels),
-                 row_bytes = pitch * vz_scalar_size(run->precision);
+    const block start = first_block(run, row);
+    const size_t row_bytes = vz_wli_pitch(start.pixels) * vz_scalar_size(run->precision);
     if (device)
         vz_device_fill(device, run->state_there, 0, VZ_WLI_FIELDS * row_bytes);
     else
         memset(run->state, 0, VZ_WLI_FIELDS * row_bytes);
     read_block(run, start, 0);
     int turn = 0;
-    for (block now = start; now.layers > 0; now = block_at(run, row, now.layer + run->depth))
+    for (block now = start; now.layers > 0;
+         now = block_at(run, row, now.layer + run->depth, now.end))
         scan_and_read(run, now, turn++);
     if (device) {
         vz_device_read(device, run->state, run->state_there, VZ_WLI_RESULTS * row_bytes);
         vz_device_wait(device);
     }
+    return start.pixels;
+}
 
-    const size_t done = (size_t)((row - run->first) * run->stack->shape.sizes[2]);
-    for (size_t n = 0; n < (size_t)start.pixels; n++) {
+static void survey_band(const survey *run, int64_t row) {
+    const int pixels = scan_band(run, row);
+    if (open_windows(run, pixels))
+        scan_band(run, row);
+    const size_t pitch = vz_wli_pitch(pixels),
+                 done = (size_t)((row - run->first) * run->stack->shape.sizes[2]);
+    for (size_t n = 0; n < (size_t)pixels; n++) {
         double found[VZ_WLI_RESULTS];
         for (size_t field = 0; field < VZ_WLI_RESULTS; field++)
             found[field] = vz_scalar_at(run->precision, run->state, field * pitch + n);
@@ -164,8 +221,16 @@ vz_status vz_run_wli(vz_suite_job *job) {
     run.rows = vz_slice_start(height, job->comm.rank + 1, job->comm.size) - run.first;
     VZ_TRY(plan(&run));
     VZ_TRY(vz_suite_start(job));
+    run.kernel = VZ_SIMD_PICK(vz_wli_kernel, vz_wli, job->simd, run.precision);
+    VZ_AUTO_FREE vz_wli_window *windows =
+        stack.is_plain && !job->device && layers >= LEAST_SKIPPING_LAYERS
+            ? vz_wli_find_windows(&stack, run.kernel, run.first, run.rows, run.band_rows)
+            : NULL;
+    run.windows = windows;
     for (int64_t done = 0; done < run.rows; done += run.band_rows) {
         survey_band(&run, run.first + done);
+        if (windows)
+            run.windows += vz_blocks((size_t)(run.band_rows * width), VZ_WLI_STRIP);
         vz_suite_progress(job, (double)done / (double)run.rows);
     }
     VZ_TRY(vz_suite_stop(job));

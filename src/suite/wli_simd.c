@@ -1,5 +1,7 @@
 #include "suite/wli.h"
 
+#include "core/memory.h"
+
 enum { VECTORS = VZ_WLI_STRIP / VZ_LANES, LAYERS = VZ_WLI_CHUNK + VZ_WLI_OVERLAP, LINE = 64 };
 
 static void scan(const void *layers, int pixels, int first_layer, int count, void *state,
@@ -31,4 +33,52 @@ static void scan(const void *layers, int pixels, int first_layer, int count, voi
     }
 }
 
-const vz_wli_kernel VZ_SIMD_NAME(vz_wli) = {scan};
+typedef vz_sample strip_extremes[VZ_WLI_EXTREMES][VZ_WLI_STRIP];
+
+VZ_INLINE vz_sample widen_strip(const vz_sample *restrict samples, const size_t *offsets,
+                                int pixels, bool ends_chunk,
+                                vz_sample (*restrict extremes)[VZ_WLI_STRIP]) {
+    vz_sample widest = 0;
+    for (int n = 0; n < pixels; n++) {
+        vz_sample least = samples[n], greatest = least;
+        VZ_UNROLL
+        for (int z = 1; z < VZ_WLI_OVERLAP; z++) {
+            least = VZ_MIN(least, samples[offsets[z] + (size_t)n]);
+            greatest = VZ_MAX(greatest, samples[offsets[z] + (size_t)n]);
+        }
+        const vz_sample turned = (vz_sample)~least, low = VZ_MAX(extremes[VZ_WLI_LOW][n], turned),
+                        high = VZ_MAX(extremes[VZ_WLI_HIGH][n], greatest),
+                        range = (vz_sample)(high + low + 1);
+        extremes[VZ_WLI_LOW][n] = ends_chunk ? turned : low;
+        extremes[VZ_WLI_HIGH][n] = ends_chunk ? greatest : high;
+        if (ends_chunk)
+            extremes[VZ_WLI_WIDEST][n] = VZ_MAX(extremes[VZ_WLI_WIDEST][n], range);
+        widest = VZ_MAX(widest, range);
+    }
+    return widest;
+}
+
+static void widen(const void *layers, int pixels, int count, void *extremes, uint16_t *ranges) {
+    size_t offsets[VZ_WLI_OVERLAP];
+    for (int z = 0; z < VZ_WLI_OVERLAP; z++)
+        offsets[z] = z < count ? (size_t)z * (size_t)pixels : 0;
+    strip_extremes *strip = extremes;
+    for (int first = 0; first < pixels; first += VZ_WLI_STRIP, strip++) {
+        const vz_sample *samples = (const vz_sample *)layers + first;
+        const int length = VZ_MIN(pixels - first, VZ_WLI_STRIP);
+        if (ranges)
+            *ranges++ = widen_strip(samples, offsets, length, true, *strip);
+        else
+            widen_strip(samples, offsets, length, false, *strip);
+    }
+}
+
+static int least_widest(const void *extremes, int pixels) {
+    const vz_sample *widest = (*(const strip_extremes *)extremes)[VZ_WLI_WIDEST];
+    vz_sample least = widest[0];
+    for (int n = 0; n < pixels; n++)
+        least = VZ_MIN(least, widest[n]);
+    return least;
+}
+
+const vz_wli_kernel VZ_SIMD_NAME(vz_wli) = {scan, widen, least_widest};

@@ -25,10 +25,10 @@ from harness import ENVIRONMENT, command_line, verlitz  # noqa: E402
 REPEATS = 3
 
 
-def seconds(name: str, threads: int = 1, **keys: Any) -> float:
+def seconds(name: str, threads: int = 1, repeats: int = REPEATS, **keys: Any) -> float:
     """The best time that the command reports."""
     keys.update(name=name, device="cpu", threads=threads, overwrite=True)
-    outputs = (verlitz("kernel", **keys).stdout for _ in range(REPEATS))
+    outputs = (verlitz("kernel", **keys).stdout for _ in range(repeats))
     return min(float(re.findall(r"^time +(\S+)", output, re.MULTILINE)[0]) for output in outputs)
 
 
@@ -88,32 +88,58 @@ def stencils() -> None:
     print(f"{rate / lbmpy_rate(2500):.2f} times lbmpy")
 
 
+def write_fringes(kind: str) -> None:
+    """A wavy slope with a step, 400 layers high, under noise of 3% of the fringes' amplitude."""
+    y, x = np.indices((1000, 1000), "f4")
+    surface = 300 + 0.1 * (x + y) + 40 * np.sin(x / 90) * np.cos(y / 70) + 120 * (x > 0.3 * y + 500)
+    noise = np.random.default_rng(0).normal(0.5, 0.012, 1_100_000).astype("f4")
+    with h5py.File("stack.h5", "w") as file:
+        stack = file.create_dataset("intensity", (1000, 1000, 1000), kind)
+        for z in range(1000):
+            light = noise[97 * z :][:1_000_000].reshape(1000, 1000).copy()
+            near = np.abs(z - surface) < 30
+            above = z - surface[near]
+            light[near] += 0.4 * np.exp(-(above**2) / 72) * np.cos(np.pi / 2 * above)
+            stack[z] = (light * np.iinfo(kind).max).astype(kind)
+
+
+def evict() -> None:
+    with open("stack.h5", "rb") as raw:
+        os.fsync(raw.fileno())
+        os.posix_fadvise(raw.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def read_stack() -> None:
+    piece = bytearray(1 << 20)
+    with open("stack.h5", "rb", buffering=0) as raw:
+        while raw.readinto(piece):
+            pass
+
+
+def wli_in_numpy() -> None:
+    with h5py.File("stack.h5") as file:
+        for row in range(50):  # of 1000; a row at a time stays in the cache
+            plain_kernels.bucket_levels(file["intensity"][:, row])
+
+
 def wli() -> None:
     for kind in ("u1", "u2"):
-        layers = np.random.default_rng(0).integers(0, np.iinfo(kind).max, (50, 1000, 1000), kind)
-        with h5py.File("stack.h5", "w") as file:
-            stack = file.create_dataset("intensity", (1000, 1000, 1000), kind)
-            for first in range(0, 1000, 50):
-                stack[first : first + 50] = layers
-
-        def read() -> None:
-            piece = bytearray(1 << 20)
-            with open("stack.h5", "rb", buffering=0) as raw:
-                while raw.readinto(piece):
-                    pass
-
-        def in_numpy() -> None:
-            with h5py.File("stack.h5") as file:
-                for row in range(50):  # of 1000; a row at a time stays in the cache
-                    plain_kernels.bucket_levels(file["intensity"][:, row])
-
-        reading, peer = best_of(read), 20 * best_of(in_numpy)
+        write_fringes(kind)
+        cold = []
+        for _ in range(REPEATS):
+            evict()
+            reading = best_of(read_stack, 1)
+            evict()
+            cold.append((reading, seconds("wli", repeats=1, input="stack.h5")))
+        disk, from_disk = np.min(cold, axis=0)
+        reading, peer = best_of(read_stack), 20 * best_of(wli_in_numpy)
         one, two = (seconds("wli", threads, input="stack.h5") for threads in (1, 2))
         command = command_line("kernel", name="wli", input="stack.h5", overwrite=True)
         timed = subprocess.run(["time", "-f", "%M", *command], env=ENVIRONMENT, capture_output=True)
         print(
-            f"wli {kind}   {one:.3f} s, {reading / one:.0%} of the read rate"
-            f" ({reading / two:.0%} with two threads), {peer / one:.0f} times NumPy,"
+            f"wli {kind}   {one:.3f} s, {reading / one:.0%} of the cached read rate ({reading:.3f} s;"
+            f" {reading / two:.0%} with two threads), {disk / from_disk:.0%} of the disk's"
+            f" ({disk:.2f} s), {peer / one:.0f} times NumPy,"
             f" {int(timed.stderr.split()[-1]) / 1000:.0f} MB"
         )
 
