@@ -10,7 +10,7 @@
 VZ_SIMD_DECLARE(vz_wli_kernel, vz_wli);
 
 // A block for the CPU should stay in its caches, and one for a device fill it with threads.
-enum { CPU_BAND_BYTES = 32 << 10, DEVICE_BAND_BYTES = 1 << 20, MOST_BLOCK_BYTES = 40 << 20 };
+enum { CPU_BAND_BYTES = 128 << 10, DEVICE_BAND_BYTES = 1 << 20, MOST_BLOCK_BYTES = 40 << 20 };
 enum {
     MOST_BAND_PIXELS = 1 << 20,
     MOST_LAYERS = 1000000,
