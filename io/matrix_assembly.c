@@ -1,22 +1,26 @@
 // Each row is laid out as two runs: its stored entries, and the conjugates of those stored in its
-// column. In a sorted triangle that is the finished row, and in a sorted Hermitian matrix the runs
-// are equal. Any other row is sorted and merged where it lies.
+// column. The second is left out if a hash shows that it would equal the first. A row whose columns
+// then rise is finished, and any other is sorted and merged where it lies.
 #include "io/matrix_formats.h"
 
 #include "core/atoms.h"
+#include "core/inline.h"
 
 #include <omp.h>
 #include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define HERMITIAN_TOLERANCE 1e-12 // of the largest entry
 #define LARGEST_ENTRY 1e100       // and its inverse: the solver squares them
 
 enum { STORED, MIRRORED, SIDES };
-enum { LEAST_SHARED = 100000, SHORT_ROW = 48 }; // entries
+enum { LEAST_SHARED = 100000, SHORT_ROW = 48, AHEAD = 16 }; // entries
 
 typedef struct {
     const vz_stored_matrix *stored;
     vz_matrix *matrix;
+    bool is_exact; // both triangles are stored, and agree to the bit
     size_t parts;  // of a value
     int64_t *runs; // [row][side]: its length, then its start, and once it is filled its end
     const vz_matrix_entry *entries[SIDES]; // that belong to this rank, by row and by column
@@ -27,44 +31,54 @@ static inline bool is_zero(const double value[2]) {
     return value[0] == 0 && value[1] == 0;
 }
 
-// The run that an entry joins, counted from row `first`. It is out of range if there is none.
-static inline uint64_t run_of(const assembly *job, const vz_matrix_entry *entry, int side,
-                              int64_t first) {
-    if (is_zero(entry->value) || (side && job->stored->is_triangle && entry->row == entry->column))
-        return UINT64_MAX;
-    return (uint64_t)(SIDES * ((side ? entry->column : entry->row) - first) + side);
-}
-
-// Counts the entries of some rows, or puts them in place.
-static void distribute(const assembly *job, size_t first, size_t end, bool places) {
+// Counts the entries of a side, or of both, for the rows from `first` on; or puts them in place.
+VZ_INLINE void distribute(const assembly *job, int from, int to, size_t first, size_t rows,
+                          bool places) {
     const vz_matrix matrix = *job->matrix;
+    const bool is_triangle = job->stored->is_triangle;
     int64_t *runs = job->runs + SIDES * first;
-    for (int side = 0; side < SIDES; side++)
-        for (size_t e = 0, count = job->counts[side]; e < count; e++) {
-            const vz_matrix_entry *entry = &job->entries[side][e];
-            const uint64_t run = run_of(job, entry, side, matrix.first + (int64_t)first);
-            if (run >= SIDES * (end - first))
+    const vz_matrix_entry *entries = job->entries[from];
+    for (size_t e = 0, count = rows ? job->counts[from] : 0; e < count; e++) {
+        const vz_matrix_entry entry = entries[e];
+        if (places && e + AHEAD < count) {
+            const vz_matrix_entry *later = &entries[e + AHEAD];
+            const size_t row = (size_t)((to ? later->column : later->row) - matrix.first) - first;
+            const int64_t n = runs[SIDES * (row < rows ? row : 0) + (size_t)to];
+            __builtin_prefetch(matrix.columns + n, 1);
+            __builtin_prefetch(matrix.values + (n << matrix.is_complex), 1);
+        }
+        if (is_zero(entry.value))
+            continue;
+        for (int side = from; side <= to; side++) {
+            const size_t row = (size_t)((side ? entry.column : entry.row) - matrix.first) - first;
+            if (row >= rows || (side && is_triangle && entry.row == entry.column))
                 continue;
-            const size_t n = (size_t)runs[run]++;
+            const size_t n = (size_t)runs[SIDES * row + (size_t)side]++;
             if (!places)
                 continue;
-            matrix.columns[n] = side ? entry->row : entry->column;
-            matrix.values[n << matrix.is_complex] = entry->value[0];
-            if (matrix.is_complex) // sums leave no negative zero
-                matrix.values[2 * n + 1] = side ? 0 - entry->value[1] : 0 + entry->value[1];
+            matrix.columns[n] = side ? entry.row : entry.column;
+            matrix.values[n << matrix.is_complex] = entry.value[0];
+            if (matrix.is_complex)
+                matrix.values[2 * n + 1] = side ? -entry.value[1] : entry.value[1];
         }
+    }
 }
 
 // Every thread reads all entries, so a few are as fast as many.
 static void distribute_all(const assembly *job, bool places) {
-    const size_t rows = job->matrix->count, shares = (size_t)VZ_MIN(omp_get_max_threads(), 4);
-    if (job->counts[STORED] < LEAST_SHARED) {
-        distribute(job, 0, rows, places);
-        return;
+    const size_t rows = job->matrix->count;
+    const size_t shares =
+        job->counts[STORED] < LEAST_SHARED ? 1 : (size_t)VZ_MIN(omp_get_max_threads(), 4);
+#pragma omp parallel for if (shares > 1)
+    for (size_t s = 0; s < shares; s++) {
+        const size_t first = rows * s / shares, count = rows * (s + 1) / shares - first;
+        if (job->entries[STORED] == job->entries[MIRRORED]) {
+            distribute(job, STORED, MIRRORED, first, count, places);
+            continue;
+        }
+        distribute(job, STORED, STORED, first, count, places);
+        distribute(job, MIRRORED, MIRRORED, first, count, places);
     }
-#pragma omp parallel for
-    for (size_t s = 0; s < shares; s++)
-        distribute(job, rows * s / shares, rows * (s + 1) / shares, places);
 }
 
 // A position of the matrix, with what the file gives for it and for the conjugate of its image.
@@ -96,8 +110,9 @@ static void sort_terms(term *terms, size_t count) {
 }
 
 // Adds the terms of the next column, and fills in the side that a triangle implies.
-static position take_position(const vz_stored_matrix *stored, uint32_t row, const term **next,
-                              const term *end, size_t stored_count) {
+static position take_position(const assembly *job, uint32_t row, const term **next, const term *end,
+                              size_t stored_count) {
+    const vz_stored_matrix *stored = job->stored;
     position at = {row, (uint32_t)((*next)->order >> 32)};
     bool is_given[SIDES] = {false, false};
     for (; *next < end && (*next)->order >> 32 == at.column; ++*next) {
@@ -106,6 +121,8 @@ static position take_position(const vz_stored_matrix *stored, uint32_t row, cons
         at.given[side][1] += (*next)->value[1];
         is_given[side] = true;
     }
+    if (job->is_exact)
+        memcpy(at.given[MIRRORED], at.given[STORED], sizeof at.given[STORED]);
     if (stored->is_triangle) {
         const double *given = at.given[is_given[MIRRORED]];
         double *implied = at.given[!is_given[MIRRORED]];
@@ -134,9 +151,8 @@ static size_t merge_row(const assembly *job, size_t row, const size_t bounds[3],
     sort_terms(terms, count);
     size_t kept = 0;
     for (const term *next = terms; next < terms + count;) {
-        const position at =
-            take_position(job->stored, (uint32_t)(job->matrix->first + (int64_t)row), &next,
-                          terms + count, bounds[1] - bounds[0]);
+        const position at = take_position(job, (uint32_t)(job->matrix->first + (int64_t)row), &next,
+                                          terms + count, bounds[1] - bounds[0]);
         if (at.mismatch > worst->mismatch)
             *worst = at;
         const double value[2] = {(at.given[STORED][0] + at.given[MIRRORED][0]) / 2,
@@ -149,22 +165,17 @@ static size_t merge_row(const assembly *job, size_t row, const size_t bounds[3],
     return kept;
 }
 
-// Whether the row's first `count` entries need no merging with the rest.
-static bool is_finished(const assembly *job, size_t row, const size_t bounds[3], size_t count) {
+static bool is_finished(const assembly *job, size_t row, size_t start, size_t count) {
     const vz_matrix *matrix = job->matrix;
-    const uint32_t *columns = matrix->columns + bounds[0];
-    const double *values = matrix->values + job->parts * bounds[0];
-    bool is_sound = true;
+    const uint32_t *columns = matrix->columns + start;
+    bool is_sound = job->is_exact || (job->stored->is_triangle &&
+                                      !(matrix->is_complex && job->stored->mirrors_plainly));
     for (size_t n = 1; n < count; n++)
         is_sound &= columns[n - 1] < columns[n];
-    if (!job->stored->is_triangle)
-        return is_sound && bounds[2] - bounds[1] == count &&
-               memcmp(columns, columns + count, count * sizeof *columns) == 0 &&
-               memcmp(values, values + job->parts * count, job->parts * count * sizeof *values) ==
-                   0;
     for (size_t n = 0; n < count && matrix->is_complex; n++)
-        is_sound &= columns[n] != matrix->first + (int64_t)row || values[2 * n + 1] == 0;
-    return is_sound && !(matrix->is_complex && job->stored->mirrors_plainly);
+        is_sound &=
+            columns[n] != matrix->first + (int64_t)row || matrix->values[2 * (start + n) + 1] == 0;
+    return is_sound;
 }
 
 // Leaves each row's length in starts[row + 1]. Returns the first of the worst positions.
@@ -178,8 +189,8 @@ static position finish_rows(const assembly *job) {
         for (size_t row = 0; row < job->matrix->count; row++) {
             const int64_t *ends = job->runs + SIDES * row;
             const size_t bounds[3] = {row ? (size_t)ends[-1] : 0, (size_t)ends[0], (size_t)ends[1]};
-            size_t count = bounds[job->stored->is_triangle ? 2 : 1] - bounds[0];
-            if (!is_finished(job, row, bounds, count))
+            size_t count = bounds[2] - bounds[0];
+            if (!is_finished(job, row, bounds[0], count))
                 count = merge_row(job, row, bounds, &scratch, &own);
             job->matrix->starts[row + 1] = (int64_t)count;
         }
@@ -231,23 +242,41 @@ static vz_status refuse_position(const position *at) {
                    row, column, value, column, row, image);
 }
 
-// Of the real and of the imaginary parts.
-static void find_largest(vz_comm comm, const vz_matrix_entry *entries, size_t count,
-                         double largest[2]) {
+// Cancels against that of the entry's conjugate mirror image.
+static inline uint64_t signed_hash(const vz_matrix_entry *entry) {
+    if (is_zero(entry->value) || (entry->row == entry->column && entry->value[1] == 0))
+        return 0;
+    const int sign = entry->row < entry->column ? -1 : 1;
+    const vz_matrix_entry lower = {
+        VZ_MAX(entry->row, entry->column),
+        VZ_MIN(entry->row, entry->column),
+        {0 + entry->value[0], 0 + sign * entry->value[1]}}; // sums leave no negative zero
+    return (uint64_t)sign * XXH3_64bits(&lower, sizeof lower);
+}
+
+// Finds the largest real and imaginary parts, and whether the matrix is exact.
+static bool survey(vz_comm comm, const vz_stored_matrix *stored, double largest[2]) {
+    const vz_matrix_entry *entries = (const void *)stored->entries.data;
+    const size_t count = stored->entries.size / sizeof *entries;
     double real = 0, imaginary = 0;
-#pragma omp parallel for simd reduction(max : real, imaginary) if (parallel : count >= LEAST_SHARED)
+    uint64_t hash = 0;
+#pragma omp parallel for reduction(max : real, imaginary) reduction(+ : hash) if (count >= LEAST_SHARED)
     for (size_t e = 0; e < count; e++) {
         real = VZ_MAX(real, fabs(entries[e].value[0]));
         imaginary = VZ_MAX(imaginary, fabs(entries[e].value[1]));
+        hash += stored->is_triangle ? 0 : signed_hash(&entries[e]);
     }
     largest[0] = real;
     largest[1] = imaginary;
     vz_comm_reduce_reals(comm, VZ_GREATEST, largest, 2);
+    vz_sum total = {hash};
+    vz_comm_reduce_sums(comm, &total, 1);
+    return !stored->is_triangle && (uint64_t)total.units == 0;
 }
 
 // Fetches a side's entries from all ranks. Returns what the caller must free.
 static void *fetch(vz_comm comm, assembly *job, int side) {
-    if (comm.size == 1)
+    if (comm.size == 1 || (side && job->is_exact))
         return NULL;
     const vz_matrix_entry *entries = job->entries[side];
     VZ_AUTO_FREE int *owners = VZ_NEW(int, job->counts[side]);
@@ -280,7 +309,7 @@ vz_status vz_matrix_assemble(vz_comm comm, vz_stored_matrix *stored, vz_matrix *
     const vz_matrix_entry *entries = (const void *)stored->entries.data;
     const size_t count = stored->entries.size / sizeof *entries;
     double largest[2];
-    find_largest(comm, entries, count, largest);
+    const bool is_exact = survey(comm, stored, largest);
     const double size = fmax(largest[0], largest[1]);
     VZ_REQUIRE(size == 0 || (size <= LARGEST_ENTRY && size >= 1 / LARGEST_ENTRY),
                "its largest entry is %g; the range is %g to %g", size, 1 / LARGEST_ENTRY,
@@ -289,8 +318,13 @@ vz_status vz_matrix_assemble(vz_comm comm, vz_stored_matrix *stored, vz_matrix *
     *matrix = (vz_matrix){stored->rows, slice.first, slice.count, largest[1] > 0,
                           vz_long_array(slice.count + 1, sizeof *matrix->starts)};
     VZ_AUTO_FREE int64_t *runs = vz_long_array(SIDES * slice.count, sizeof *runs);
-    assembly job = {stored,        matrix, 1U + matrix->is_complex, runs, {entries, entries},
-                    {count, count}};
+    assembly job = {stored,
+                    matrix,
+                    is_exact,
+                    1U + matrix->is_complex,
+                    runs,
+                    {entries, is_exact ? NULL : entries},
+                    {count, is_exact ? 0 : count}};
     lay_out(comm, &job);
     vz_buffer_free(&stored->entries);
     const position worst = finish_rows(&job);

@@ -13,6 +13,8 @@
 
 #define BANNER "%%MatrixMarket"
 
+enum { MOST_THREADS = 16 }; // more would wait for the one that reads
+
 typedef struct {
     bool is_array;
     int numbers; // in an entry's value: 0 for a pattern, 2 if complex
@@ -99,8 +101,8 @@ static vz_status read_sizes(vz_comm comm, vz_text *text, layout *form, vz_stored
     return VZ_OK;
 }
 
-static inline vz_status to_index(const vz_text *text, vz_word word, const char *what, int64_t rows,
-                                 uint32_t *index) {
+static vz_status to_index(const vz_text *text, vz_word word, const char *what, int64_t rows,
+                          uint32_t *index) {
     if (word.value >= 1 && word.value <= (double)rows && word.value == (uint32_t)word.value) {
         *index = (uint32_t)word.value - 1;
         return VZ_OK;
@@ -112,8 +114,8 @@ static inline vz_status to_index(const vz_text *text, vz_word word, const char *
 }
 
 // Leaves the position of an array's entry unset.
-static inline vz_status parse_entry(const vz_text *text, char *line, const layout *form,
-                                    vz_matrix_entry *entry) {
+static vz_status parse_entry(const vz_text *text, char *line, const layout *form,
+                             vz_matrix_entry *entry) {
     const int indices = form->is_array ? 0 : 2, wanted = indices + form->numbers;
     vz_word words[5];
     const int found = vz_text_split_numbers(text, line, words, wanted + 1);
@@ -130,20 +132,68 @@ static inline vz_status parse_entry(const vz_text *text, char *line, const layou
     return found > wanted ? expect_end(text, words[wanted].text) : VZ_OK;
 }
 
-// What a thread makes of its piece.
+static inline const char *skip_blanks(const char *text) {
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
+static inline const char *scan_index(const char *text, int64_t rows, uint32_t *index) {
+    int64_t number = 0;
+    for (text = skip_blanks(text); *text >= '0' && *text <= '9' && number <= rows; text++)
+        number = 10 * number + (*text - '0');
+    *index = (uint32_t)(number - 1);
+    return number >= 1 && number <= rows && (unsigned char)*text <= ' ' ? text : NULL;
+}
+
+// Takes the next line in one pass if it is a plain, sound entry, as nearly all are.
+static inline bool scan_entry(vz_text *piece, const layout *form, vz_matrix_entry *entry) {
+    const char *at = piece->buffer.data + piece->next,
+               *limit = piece->buffer.data + piece->buffer.size;
+    *entry = (vz_matrix_entry){.value = {1}};
+    if (at == limit || (!form->is_array && !((at = scan_index(at, form->rows, &entry->row)) &&
+                                             (at = scan_index(at, form->rows, &entry->column)))))
+        return false;
+    for (int part = 0; part < form->numbers; part++)
+        if (!(at = vz_scan_real(skip_blanks(at), limit, &entry->value[part])) ||
+            (unsigned char)*at > ' ')
+            return false;
+    at = skip_blanks(at);
+    at += *at == '\r' && at + 1 < limit;
+    if (*at != '\n')
+        return false;
+    piece->next = (size_t)(at + 1 - piece->buffer.data);
+    piece->line_number++;
+    return true;
+}
+
+// What a thread makes of its piece. The last entry is the faulty one, if there is a fault.
 typedef struct {
-    vz_buffer entries;
+    vz_matrix_entry *entries;
+    uint32_t *lines; // of the entries, within the piece
+    size_t count, room;
     char *fault;
 } harvest;
 
-static vz_status parse_piece(vz_text *piece, const layout *form, vz_buffer *entries) {
-    for (;;) {
+static void parse_piece(vz_text *piece, layout form, harvest *found) {
+    vz_status status = VZ_OK;
+    for (found->count = 0; status == VZ_OK;
+         found->lines[found->count++] = (uint32_t)piece->line_number) {
+        if (found->count == found->room) {
+            found->room = 2 * found->room + 64;
+            VZ_RESIZE(found->entries, found->room);
+            VZ_RESIZE(found->lines, found->room);
+        }
+        if (scan_entry(piece, &form, &found->entries[found->count]))
+            continue;
         char *line;
-        VZ_TRY(next_line(piece, &line));
-        if (!line)
-            return VZ_OK;
-        VZ_TRY(parse_entry(piece, line, form, vz_buffer_extend(entries, sizeof(vz_matrix_entry))));
+        status = next_line(piece, &line);
+        if (status == VZ_OK && !line)
+            return;
+        if (status == VZ_OK)
+            status = parse_entry(piece, line, &form, &found->entries[found->count]);
     }
+    found->fault = vz_format("%s", vz_error_message());
 }
 
 typedef struct {
@@ -152,6 +202,7 @@ typedef struct {
     vz_stored_matrix *stored;
     int64_t next;         // entry
     uint32_t row, column; // of that entry in an array, which runs down the columns
+    bool has_more;        // than this rank's share; the latest line is the first of those
     int threads;
     vz_text *pieces;
     harvest *harvests;
@@ -159,7 +210,8 @@ typedef struct {
 
 static void close_reader(reader *in) {
     for (int t = 0; t < in->threads; t++) {
-        vz_buffer_free(&in->harvests[t].entries);
+        free(in->harvests[t].entries);
+        free(in->harvests[t].lines);
         free(in->harvests[t].fault);
     }
     free(in->harvests);
@@ -175,11 +227,9 @@ static void advance(reader *in) {
     }
 }
 
-static void keep_entries(reader *in, const vz_buffer *found) {
-    const vz_matrix_entry *entries = (const void *)found->data;
-    const size_t count = found->size / sizeof *entries;
+static void keep_entries(reader *in, const vz_matrix_entry *entries, size_t count) {
     if (!in->form.is_array) {
-        vz_buffer_append(&in->stored->entries, entries, found->size);
+        vz_buffer_append(&in->stored->entries, entries, count * sizeof *entries);
         in->next += (int64_t)count;
         return;
     }
@@ -196,26 +246,37 @@ static vz_status refuse_early_end(const reader *in) {
                         (long long)in->next, (long long)in->form.entries);
 }
 
-// Reads some entries, and none from `end` on, since the shortest line has two bytes.
-static vz_status read_some(reader *in, int64_t end) {
-    int count;
-    VZ_TRY(vz_text_take_pieces(&in->text, 2 * (size_t)(end - in->next) - 1, in->threads, in->pieces,
-                               &count));
-    if (count == 0)
-        return refuse_early_end(in);
-#pragma omp parallel for if (count > 1)
-    for (int t = 0; t < count; t++) {
-        vz_text piece = in->pieces[t]; // copies, which share no cache line
-        harvest found = {{in->harvests[t].entries.data, 0, in->harvests[t].entries.capacity}};
-        if (parse_piece(&piece, &in->form, &found.entries) != VZ_OK)
-            found.fault = vz_format("%s", vz_error_message());
-        in->pieces[t] = piece;
-        in->harvests[t] = found;
+// Keeps the entries before `end`. What follows them is another rank's, or too much.
+static vz_status gather(reader *in, int pieces, int64_t end) {
+    for (int t = 0; t < pieces; t++) {
+        const harvest *found = &in->harvests[t];
+        const size_t kept = VZ_MIN(found->count, (size_t)(end - in->next));
+        const bool has_more = kept < found->count;
+        in->text.line_number += has_more ? found->lines[kept] : in->pieces[t].line_number;
+        VZ_TEXT_REQUIRE(&in->text, has_more || !found->fault, "%s", found->fault);
+        keep_entries(in, found->entries, kept);
+        in->has_more = has_more;
+        if (has_more)
+            break;
     }
-    for (int t = 0; t < count; t++) {
-        in->text.line_number += in->pieces[t].line_number;
-        VZ_TEXT_REQUIRE(&in->text, !in->harvests[t].fault, "%s", in->harvests[t].fault);
-        keep_entries(in, &in->harvests[t].entries);
+    return VZ_OK;
+}
+
+// Reads until an entry from `end` on, or the file's end.
+static vz_status read_entries(reader *in, int64_t end) {
+    for (int count; !in->has_more;) {
+        VZ_TRY(vz_text_take_pieces(&in->text, in->threads, in->pieces, &count));
+        if (count == 0)
+            return in->next < end ? refuse_early_end(in) : VZ_OK;
+#pragma omp parallel for if (count > 1)
+        for (int t = 0; t < count; t++) {
+            vz_text piece = in->pieces[t]; // copies, which share no cache line
+            harvest found = in->harvests[t];
+            parse_piece(&piece, in->form, &found);
+            in->pieces[t] = piece;
+            in->harvests[t] = found;
+        }
+        VZ_TRY(gather(in, count, end));
     }
     return VZ_OK;
 }
@@ -230,7 +291,7 @@ static vz_buffer room_for(const char *path, const layout *form, int64_t count) {
 }
 
 vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix *stored) {
-    const int threads = omp_get_max_threads();
+    const int threads = VZ_MIN(omp_get_max_threads(), MOST_THREADS);
     VZ_AUTO(close_reader)
     reader in = {.stored = stored,
                  .threads = threads,
@@ -248,12 +309,9 @@ vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix
             return refuse_early_end(&in);
     }
     stored->entries = room_for(path, &in.form, end - first);
-    while (in.next < end)
-        VZ_TRY(read_some(&in, end));
-    if (comm.rank + 1 < comm.size)
-        return VZ_OK;
-    VZ_TRY(next_line(&in.text, &line));
-    VZ_TEXT_REQUIRE(&in.text, !line, "there are more than the %lld entries that the sizes call for",
+    VZ_TRY(read_entries(&in, end));
+    VZ_TEXT_REQUIRE(&in.text, !in.has_more || end < in.form.entries,
+                    "there are more than the %lld entries that the sizes call for",
                     (long long)in.form.entries);
     return VZ_OK;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { BLOCK = 1 << 18, LONGEST_READ = 1 << 23 };
+enum { BLOCK = 1 << 18, PIECE = 1 << 20, LONGEST_READ = 1 << 23 };
 
 // Drops the lines already read and appends a block, or `least` bytes if that is more.
 static vz_status read_block(vz_text *text, size_t least) {
@@ -128,8 +128,8 @@ static size_t through_line(const vz_text *text, size_t inside) {
     return start[length] == '\0' ? unread : length + ending_length(start + length);
 }
 
-vz_status vz_text_take_pieces(vz_text *text, size_t bytes, int most, vz_text *pieces, int *count) {
-    bytes = VZ_MIN(bytes, (size_t)most * BLOCK);
+vz_status vz_text_take_pieces(vz_text *text, int most, vz_text *pieces, int *count) {
+    const size_t bytes = most > 1 ? (size_t)most * PIECE : BLOCK;
     size_t size;
     // An endless line is left for a piece to refuse.
     while ((size = through_line(text, bytes - 1)) == text->buffer.size - text->next &&

@@ -32,11 +32,10 @@ vz_status vz_text_line(vz_text *text, char **line);
 // Likewise, passing over blank lines.
 vz_status vz_text_filled_line(vz_text *text, char **line);
 
-// Cuts off the lines that begin within the next `bytes`, or fewer, as up to `most` pieces for
-// threads to read. `*count` is 0 at the end. Pieces borrow the text's buffer until its next call,
-// and are not closed. They count their lines from 1 and leave it to the caller to place a fault
-// and to move `line_number` on.
-vz_status vz_text_take_pieces(vz_text *text, size_t bytes, int most, vz_text *pieces, int *count);
+// Cuts off some whole lines, as up to `most` pieces for threads to read. `*count` is 0 at the end.
+// Pieces borrow the text's buffer until its next call, and are not closed. They count their lines
+// from 1, and leave it to the caller to place a fault and to move `line_number` on.
+vz_status vz_text_take_pieces(vz_text *text, int most, vz_text *pieces, int *count);
 
 // In a file that is not compressed: where the next line begins, and moving there.
 bool vz_text_is_seekable(vz_text *text);

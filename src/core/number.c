@@ -40,11 +40,11 @@ __attribute__((constructor)) static void prepare(void) {
     }
 }
 
-// Rounds digits · 10^power. Its leading 64 bits come out at most 4 too low, so they decide the
-// rounding unless they lie that close below a tie; the result is then false.
-static bool round_decimal(uint64_t digits, int power, double *value) {
-    *value = (double)(int64_t)digits;
-    if (digits == 0 || (power == 0 && digits <= INT64_MAX))
+// Rounds digits · 10^power to a double. Its leading 64 bits come out at most 4 too low, so they
+// decide the rounding unless they lie that close below a tie; the result is then false.
+static bool round_decimal(uint64_t digits, int power, uint64_t *bits) {
+    *bits = 0;
+    if (digits == 0)
         return true;
     const int zeros = __builtin_clzll(digits);
     uint64_t top =
@@ -53,13 +53,16 @@ static bool round_decimal(uint64_t digits, int power, double *value) {
     top <<= shift;
     const int exponent = powers[MOST_POWER + power].exponent + 127 - zeros - shift;
     // The leading bit adds 1 to the exponent's field, and so does a carry out of the mantissa.
-    const uint64_t bits = ((uint64_t)(exponent + 1022) << 52) + (top >> 11) + (top >> 10 & 1);
-    memcpy(value, &bits, sizeof bits);
+    *bits = ((uint64_t)(exponent + 1022) << 52) + (top >> 11) + (top >> 10 & 1);
     return ((0x400 - top) & 0x7ff) > 4;
 }
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
+}
+
+static inline int sign_length(const char *text) {
+    return ((*text - '+') & ~2) == 0; // '-' is two further on
 }
 
 static inline const char *take_digits(const char *text, uint64_t *digits) {
@@ -68,25 +71,46 @@ static inline const char *take_digits(const char *text, uint64_t *digits) {
     return text;
 }
 
+// Eight characters, with the digits among them as the numbers 0 to 9.
+static inline uint64_t load_eight(const char *text) {
+    uint64_t x;
+    memcpy(&x, text, sizeof x);
+    return le64toh(x) ^ EIGHT('0');
+}
+
+// The high bit is set in the first byte that is no digit, and in none before it.
+static inline uint64_t find_others(uint64_t x) {
+    return (x | (x + EIGHT(0x76))) & EIGHT(0x80);
+}
+
 // Joins neighbouring digits, then pairs, then fours.
-static inline const char *take_eights(const char *text, const char *limit, uint64_t *digits) {
-    for (uint64_t x; limit - text >= 8; text += 8) {
-        memcpy(&x, text, sizeof x);
-        x = le64toh(x) ^ EIGHT('0');
-        if ((x | (x + EIGHT(0x76))) & EIGHT(0x80))
-            break;
-        x = (10 * x + (x >> 8)) & 0x00ff00ff00ff00ff;
-        x = (100 * x + (x >> 16)) & 0x0000ffff0000ffff;
-        *digits = 100000000 * *digits + (uint32_t)(10000 * x + (x >> 32));
+static inline uint64_t join_eight(uint64_t x) {
+    x = x * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
+    x = x * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
+    return x * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
+// The second eight are taken without a branch, since their number varies from word to word.
+static inline const char *take_fraction(const char *text, const char *limit, uint64_t *digits) {
+    static const uint64_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    if (limit - text < 16)
+        return take_digits(text, digits);
+    if (!find_others(load_eight(text))) {
+        *digits = tens[8] * *digits + join_eight(load_eight(text));
+        text += 8;
     }
-    return text;
+    const uint64_t x = load_eight(text);
+    const unsigned count =
+        ((unsigned)__builtin_ctzll(find_others(x) >> 7 | UINT64_C(1) << 63) + 1) / 8;
+    *digits = tens[count] * *digits + join_eight(x << (32 - 4 * count) << (32 - 4 * count));
+    return take_digits(text + count, digits);
 }
 
 // Leaves an 'e' that no digits follow.
 static inline const char *take_exponent(const char *text, int64_t *power) {
     if (*text != 'e' && *text != 'E')
         return text;
-    const char *first = text + 1 + (text[1] == '-' || text[1] == '+');
+    const char *first = text + 1 + sign_length(text + 1);
     uint64_t size = 0;
     const char *end = take_digits(first, &size);
     size = end - first > 9 ? INT32_MAX : size;
@@ -96,13 +120,13 @@ static inline const char *take_exponent(const char *text, int64_t *power) {
 
 // strtod() would take several times as long as everything else that a reader does.
 const char *vz_scan_real(const char *text, const char *limit, double *value) {
-    const char *first = text + (*text == '-' || *text == '+');
+    const char *first = text + sign_length(text);
     uint64_t digits = 0;
     const char *end = take_digits(first, &digits);
     int64_t count = end - first, power = 0;
     if (*end == '.') {
         const char *fraction = end + 1;
-        end = take_digits(take_eights(fraction, limit, &digits), &digits);
+        end = take_fraction(fraction, limit, &digits);
         power = fraction - end;
         count -= power;
     }
@@ -111,9 +135,11 @@ const char *vz_scan_real(const char *text, const char *limit, double *value) {
     for (; count > MOST_DIGITS && (*first == '0' || *first == '.'); first++)
         count -= *first == '0';
     end = take_exponent(end, &power);
+    uint64_t bits;
     if (count <= MOST_DIGITS && llabs(power) <= MOST_POWER &&
-        round_decimal(digits, (int)power, value)) {
-        *value *= 1 - 2 * (*text == '-');
+        round_decimal(digits, (int)power, &bits)) {
+        bits |= (uint64_t)(*text == '-') << 63;
+        memcpy(value, &bits, sizeof bits);
         return end;
     }
     *value = strtod_l(text, NULL, plain_locale);
