@@ -25,3 +25,6 @@ vz_status vz_restart_verify(vz_comm comm, const char *path);
 // `check_unsealed` judges files without a seal, and may be NULL.
 vz_status vz_restart_recover(vz_comm comm, const char *path, const vz_monitor *monitor,
                              vz_status (*check_unsealed)(vz_comm comm, const char *path));
+
+// Compares the lines "key=value" that a resumed job must repeat, and names the first that differs.
+vz_status vz_restart_compare(const char *stored, const char *given);

@@ -365,3 +365,13 @@ def test_a_single_frame_of_a_single_atom(model, atoms):
     assert predict("data.xyz", "train.model")[0].get_potential_energy() == pytest.approx(
         -1, abs=1e-3
     )
+
+
+def test_a_frame_that_exceeds_the_batch_takes_the_steps_of_a_batch_of_its_size():
+    verlitz("build", shape="fcc", element="Au", cells=6, output="large")
+    keys = dict(data="large.xyz", teacher="gupta", walltime="0.01s", overwrite=True, status=75)
+    usual, whole = (
+        verlitz("train", **keys, **more).stdout.split("steps 0 to ")[1].split()[0]
+        for more in ({}, {"batch": 864})
+    )
+    assert usual == whole

@@ -26,7 +26,7 @@ static void print_plan(const vz_train *train) {
     VZ_AUTO_FREE char *elements = vz_types_names(&data->types);
     VZ_AUTO_FREE char *description = vz_model_describe(&train->neural.model);
     cli_print("data       %zu frames, %lld atoms of %s; labelled%s%s\n", data->all.count,
-              (long long)vz_frames_atoms(data->all), elements,
+              (long long)vz_frame_set_atoms(data->all), elements,
               train->request.settings->data.teacher ? "" : " with", data->label_names.data);
     cli_print("model      %s; %zu parameters\n", description, train->parameters.count);
     cli_print("fit        steps %lld to %lld of %lld atoms%s, seed=%lld\n",

@@ -50,14 +50,14 @@ typedef struct {
 // A thread's view of its chunk.
 typedef struct {
     double *x, *y, *sums;
-    size_t rows; // of the block as a matrix with vz_block_order() columns
+    int rows; // of the block as a matrix with vz_block_order() columns
 } chunk;
 
 static chunk chunk_of(const pass *p, size_t begin, size_t end) {
     const size_t orbitals = (size_t)p->block->space->op->orbitals;
     double *room = p->room + (size_t)omp_get_thread_num() * (p->chunk_size + p->sum_count);
     return (chunk){p->block->values + begin * orbitals * vz_block_order(p->block), room,
-                   room + p->chunk_size, (end - begin) * orbitals};
+                   room + p->chunk_size, (int)((end - begin) * orbitals)};
 }
 
 // With y = Hx.
@@ -86,10 +86,10 @@ static void run_pass(vz_block *block, vz_site_work *work, const void *argument, 
 }
 
 static void project_chunk(void *context, size_t begin, size_t end) {
-    const size_t order = vz_block_order(((const pass *)context)->block);
+    const int order = (int)vz_block_order(((const pass *)context)->block);
     const chunk c = multiplied_chunk(context, begin, end);
-    vz_multiply(true, order, order, c.rows, c.x, c.x, 1, c.sums);
-    vz_multiply(true, order, order, c.rows, c.x, c.y, 1, c.sums + order * order);
+    vz_matrix_product("TN", order, order, c.rows, 1, c.x, c.x, 1, c.sums);
+    vz_matrix_product("TN", order, order, c.rows, 1, c.x, c.y, 1, c.sums + order * order);
 }
 
 static void project(vz_block *block, double *matrices) {
@@ -99,10 +99,10 @@ static void project(vz_block *block, double *matrices) {
 
 static void rotate_chunk(void *context, size_t begin, size_t end) {
     const pass *p = context;
-    const size_t order = vz_block_order(p->block);
+    const int order = (int)vz_block_order(p->block);
     const chunk c = chunk_of(p, begin, end);
-    vz_multiply(false, c.rows, order, order, c.x, p->argument, 0, c.y);
-    memcpy(c.x, c.y, c.rows * order * sizeof *c.x);
+    vz_matrix_product("NN", c.rows, order, order, 1, c.x, p->argument, 0, c.y);
+    memcpy(c.x, c.y, (size_t)c.rows * (size_t)order * sizeof *c.x);
 }
 
 static void rotate(vz_block *block, const double *rotation) {
@@ -114,7 +114,7 @@ static void residual_chunk(void *context, size_t begin, size_t end) {
     const double *energies = p->argument;
     const size_t width = p->block->width;
     const chunk c = multiplied_chunk(p, begin, end);
-    for (size_t row = 0; row < c.rows * (size_t)p->block->space->op->parts; row++)
+    for (size_t row = 0; row < (size_t)c.rows * (size_t)p->block->space->op->parts; row++)
 #pragma omp simd
         for (size_t j = 0; j < width; j++) {
             const double residual = c.y[row * width + j] - energies[j] * c.x[row * width + j];

@@ -2,6 +2,7 @@
 #include "core/machine.h"
 #include "core/random.h"
 #include "eig/backend.h"
+#include "eig/lapack.h"
 
 #include <omp.h>
 
@@ -57,17 +58,9 @@ static void copy(vz_space *space, vz_columns to, vz_columns from, size_t count) 
                 from.values[row * from.width + from.first + column];
 }
 
-static double dot(const double *a, const double *b, size_t count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(8)
-    for (size_t n = 0; n < count; n++)
-        sum += a[n] * b[n];
-    return sum;
-}
-
 static void overlap(vz_vector along, vz_vector x, int turns, double *sums) {
     const size_t size = vz_vector_size(x.space->op), parts = (size_t)x.space->op->parts;
-    sums[0] = dot(along.values, x.values, size);
+    sums[0] = vz_inner_product(along.values, x.values, size);
     for (size_t u = 1; u < (size_t)turns; u++) {
         double sum = 0;
         for (size_t n = 0; n < size; n++)
@@ -99,8 +92,8 @@ static void multiply_chunk(void *context, size_t begin, size_t end) {
     step.out = (double *)step.out + begin * rows;
     vz_operator_apply(p->op, step, begin, end);
     if (p->sums)
-        p->sums[THREAD_SPACING * omp_get_thread_num()] +=
-            dot((const double *)step.in + begin * rows, step.out, (end - begin) * rows);
+        p->sums[THREAD_SPACING * omp_get_thread_num()] += vz_inner_product(
+            (const double *)step.in + begin * rows, step.out, (end - begin) * rows);
 }
 
 // out −= factor·in, and out·out.
@@ -113,7 +106,7 @@ static void subtract_chunk(void *context, size_t begin, size_t end) {
     for (size_t n = 0; n < count; n++)
         out[n] -= factor * in[n];
     if (p->sums)
-        p->sums[THREAD_SPACING * omp_get_thread_num()] += dot(out, out, count);
+        p->sums[THREAD_SPACING * omp_get_thread_num()] += vz_inner_product(out, out, count);
 }
 
 static double run_pass(vz_operator *op, pass p, vz_site_work *work, bool summed) {

@@ -21,9 +21,10 @@ vz_status vz_lapack_load(void) {
     return vz_library_load(VZ_LAPACKE_LIBRARY, lapacke, VZ_COUNT(lapacke));
 }
 
-void vz_multiply(bool transpose_a, size_t rows, size_t columns, size_t inner, const double *a,
-                 const double *b, double keep, double *c) {
-    vz_lapack.dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans, CblasNoTrans, (int)rows,
-                    (int)columns, (int)inner, 1, a, (int)(transpose_a ? rows : inner), b,
-                    (int)columns, keep, c, (int)columns);
+void vz_matrix_product(const char transposes[2], int rows, int columns, int inner, double factor,
+                       const double *a, const double *b, double keep, double *c) {
+    const bool turns_a = transposes[0] == 'T', turns_b = transposes[1] == 'T';
+    vz_lapack.dgemm(CblasRowMajor, turns_a ? CblasTrans : CblasNoTrans,
+                    turns_b ? CblasTrans : CblasNoTrans, rows, columns, inner, factor, a,
+                    turns_a ? rows : inner, b, turns_b ? inner : columns, keep, c, columns);
 }

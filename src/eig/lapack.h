@@ -25,6 +25,15 @@ extern vz_lapack_routines vz_lapack;
 // Fills vz_lapack. Not collective.
 vz_status vz_lapack_load(void);
 
-// c ← op(a)·b + keep·c for dense matrices in row order, where c is rows × columns.
-void vz_multiply(bool transpose_a, size_t rows, size_t columns, size_t inner, const double *a,
-                 const double *b, double keep, double *c);
+// c ← factor · op(a) op(b) + keep · c in row order, where c is rows × columns and 'T' transposes.
+void vz_matrix_product(const char transposes[2], int rows, int columns, int inner, double factor,
+                       const double *a, const double *b, double keep, double *c);
+
+// This one needs no library.
+static inline double vz_inner_product(const double *a, const double *b, size_t count) {
+    double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+    for (size_t n = 0; n < count; n++)
+        sum += a[n] * b[n];
+    return sum;
+}

@@ -25,7 +25,6 @@ typedef enum {
     VZ_PLAN_FILTER,
     VZ_PLAN_GROW,
     VZ_PLAN_CHECK, // replace all but the wanted columns by random ones
-
     VZ_PLAN_DONE,
     VZ_PLAN_TOO_FEW,
     VZ_PLAN_STUCK

@@ -72,14 +72,6 @@ static double orthonormal_basis(size_t size, const double *gram, double shift, d
     return largest;
 }
 
-static double dot(const double *a, const double *b, size_t size) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t n = 0; n < size; n++)
-        sum += a[n] * b[n];
-    return sum;
-}
-
 // The coefficients of turn w of a vector.
 static void turn_coefficients(shape s, size_t w, const double *vector, double *turned) {
     for (size_t n = 0; n < s.size; n++) {
@@ -102,13 +94,14 @@ static void drop_turns(shape s, double *vectors, double *values) {
                 best = i;
         kept[best] = true;
         double *chosen = vectors + best * s.size;
-        const double length = sqrt(dot(chosen, chosen, s.size));
+        const double length = sqrt(vz_inner_product(chosen, chosen, s.size));
         for (size_t n = 0; n < s.size; n++)
             chosen[n] /= length;
         for (size_t w = 0; w < s.parts; w++) {
             turn_coefficients(s, w, chosen, turned);
             for (size_t i = 0; i < s.size; i++) {
-                const double overlap = kept[i] ? 0 : dot(turned, vectors + i * s.size, s.size);
+                const double overlap =
+                    kept[i] ? 0 : vz_inner_product(turned, vectors + i * s.size, s.size);
                 removed[i] += overlap * overlap;
                 for (size_t n = 0; n < s.size && fabs(overlap) > DBL_EPSILON; n++)
                     vectors[i * s.size + n] -= overlap * turned[n];
@@ -119,15 +112,6 @@ static void drop_turns(shape s, double *vectors, double *values) {
         if (kept[i]) {
             memmove(vectors + j * s.size, vectors + i * s.size, s.size * sizeof *vectors);
             values[j++] = values[i];
-        }
-}
-
-static void transpose(size_t size, double *matrix) {
-    for (size_t i = 0; i < size; i++)
-        for (size_t j = 0; j < i; j++) {
-            const double lower = matrix[i * size + j];
-            matrix[i * size + j] = matrix[j * size + i];
-            matrix[j * size + i] = lower;
         }
 }
 
@@ -147,14 +131,14 @@ static outcome solve(shape s, const double *raw, double *rotation, double *energ
         return ORTHOGONALISED;
     }
     to_turns(s, raw + order * order, matrix);
-    vz_multiply(false, s.size, s.size, s.size, basis, matrix, 0, work);
-    transpose(s.size, work);
-    vz_multiply(false, s.size, s.size, s.size, basis, work, 0, matrix);
-    if (vz_lapack.dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)s.size, matrix, (int)s.size, values) != 0)
+    const int size = (int)s.size;
+    vz_matrix_product("NN", size, size, size, 1, basis, matrix, 0, work);
+    vz_matrix_product("NT", size, size, size, 1, basis, work, 0, matrix);
+    if (vz_lapack.dsyevd(LAPACK_COL_MAJOR, 'V', 'U', size, matrix, size, values) != 0)
         return SPOILT;
     if (s.parts > 1)
         drop_turns(s, matrix, values);
-    vz_multiply(false, s.count, s.size, s.size, matrix, basis, 0, work);
+    vz_matrix_product("NN", (int)s.count, size, size, 1, matrix, basis, 0, work);
     from_turns(s, work, s.size, rotation);
     memcpy(energies, values, s.count * sizeof *values);
     return SOLVED;

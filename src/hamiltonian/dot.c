@@ -7,7 +7,6 @@
 
 #include <xxhash.h>
 
-#define QUARTER (VZ_SILICON_LATTICE / 4)
 #define MAX_DONOR_PAIRS 1e12 // of a donor and an atom, on one rank
 
 // With ε and U0 within these limits, one donor binds an electron by less than DONOR_DEPTH (eV).
@@ -83,13 +82,13 @@ static double potential_at(const vz_site *site, const sources *all, const vz_dot
                            double *nearest) {
     double potential = site->potential;
     for (int k = 0; k < settings->field.count; k++)
-        potential += settings->field.values[k] / 10 * QUARTER * (site->at[k] - all->centroid[k]);
+        potential += settings->field.values[k] / 10 * VZ_QUARTER * (site->at[k] - all->centroid[k]);
     *nearest = 0;
     for (size_t d = 0; d < all->donor_count; d++) {
         double offset[3];
         for (size_t k = 0; k < 3; k++)
             offset[k] = (double)(site->at[k] - all->donors[3 * d + k]);
-        const double distance = QUARTER * vz_norm(offset);
+        const double distance = VZ_QUARTER * vz_norm(offset);
         const double term =
             distance > 0 ? -VZ_COULOMB / (settings->epsilon * distance) : -settings->u0;
         potential += term;

@@ -93,9 +93,7 @@ vz_status vz_dot_matrix(vz_operator *op, vz_matrix_source *source) {
             own[i].neighbours[bond] = ids[dot->neighbours[VZ_BONDS * i + bond]];
     }
     VZ_AUTO_FREE atom_rows *slice = vz_operator_to_slices(op, own, sizeof *own);
-    const size_t count =
-        (size_t)(vz_slice_start(op->total_sites, op->comm.rank + 1, op->comm.size) -
-                 vz_slice_start(op->total_sites, op->comm.rank, op->comm.size));
+    const size_t count = vz_structure_slice(op->total_sites, op->comm.rank, op->comm.size).count;
     rows_context *rows = vz_alloc(1, sizeof *rows + count * sizeof *slice);
     rows->silicon = dot->silicon;
     rows->states = states;

@@ -43,6 +43,10 @@ static void start_halo(vz_operator *op, char *array, size_t site_bytes) {
 static void run_chunks(size_t begin, size_t end, size_t chunk, vz_halo *travelling,
                        vz_site_work *work, void *context) {
     const size_t chunks = (end - begin + chunk - 1) / chunk;
+    if (chunks == 1 && !travelling) { // even a team of one costs a system call
+        work(context, begin, end);
+        return;
+    }
 #pragma omp parallel for schedule(static) if (chunks > 1)
     for (size_t c = 0; c < chunks; c++) {
         work(context, begin + c * chunk, VZ_MIN(begin + (c + 1) * chunk, end));

@@ -5,6 +5,7 @@
 #include "physics/sp3d5s.h"
 
 #define VZ_SILICON_LATTICE 5.431 // Å
+#define VZ_QUARTER (VZ_SILICON_LATTICE / 4)
 #define VZ_SILICON_SPIN_ORBIT 0.01989
 #define VZ_DANGLING_BOND_SHIFT 30.0
 

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define QUARTER (VZ_SILICON_LATTICE / 4)
 #define SITE_TOLERANCE 0.002 // Å; coordinates rounded to three decimals pass
 #define MAX_POTENTIAL 1000.0 // eV
 
@@ -46,7 +45,7 @@ static vz_status check_first_bond(vz_comm comm, const vz_structure *structure,
     }
     double length = vz_norm(bond);
     vz_comm_reduce_reals(comm, VZ_LEAST, &length, 1);
-    const double ideal = sqrt(3) * QUARTER;
+    const double ideal = sqrt(3) * VZ_QUARTER;
     if (length != vz_norm(bond) || length > 1.4 * ideal || length < SITE_TOLERANCE)
         return VZ_OK;
     VZ_REQUIRE(fabs(length - ideal) <= 2 * SITE_TOLERANCE,
@@ -75,12 +74,12 @@ static vz_status snap(const vz_structure *structure, const double origin[3], vz_
                           .is_donor = atom->element == VZ_PHOSPHORUS};
         double offset[3];
         separation(atom, origin, offset);
-        const double reach = QUARTER * (1 << (VZ_SITE_BITS - 2));
+        const double reach = VZ_QUARTER * (1 << (VZ_SITE_BITS - 2));
         VZ_REQUIRE(vz_norm(offset) < reach, "atom %lld is beyond the limit of %.0f Å from atom 0",
                    (long long)atom->id, reach);
         for (int k = 0; k < 3; k++) {
-            site->at[k] = (int32_t)lrint(offset[k] / QUARTER);
-            offset[k] -= site->at[k] * QUARTER;
+            site->at[k] = (int32_t)lrint(offset[k] / VZ_QUARTER);
+            offset[k] -= site->at[k] * VZ_QUARTER;
         }
         VZ_REQUIRE(vz_norm(offset) <= SITE_TOLERANCE,
                    "the lattice is strained, rotated or disordered: atom %lld is %.2g Å from its "

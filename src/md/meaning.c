@@ -3,8 +3,6 @@
 
 #include "core/number.h"
 
-#include <string.h>
-
 typedef struct {
     vz_buffer text;
     const char *prefix; // of each key
@@ -103,30 +101,4 @@ char *vz_md_meaning(const vz_md_plan *plan, int stage, const vz_potential *poten
         put_text(&out, "heat_current", "true");
     put_node(&out, "groups", settings->groups);
     return out.text.data;
-}
-
-// Whether `text` has a line with the key that starts `line`.
-static bool has_key_of(const char *text, const char *line) {
-    const size_t key = strcspn(line, "=") + 1;
-    for (; *text; text += strcspn(text, "\n") + (strchr(text, '\n') != NULL))
-        if (strncmp(text, line, key) == 0)
-            return true;
-    return false;
-}
-
-vz_status vz_md_meaning_compare(const char *stored, const char *given) {
-    while (*stored || *given) {
-        const int was = (int)strcspn(stored, "\n"), is = (int)strcspn(given, "\n");
-        if (was != is || strncmp(stored, given, (size_t)was) != 0) {
-            const bool is_new = is > 0 && !has_key_of(stored, given),
-                       is_gone = was > 0 && !has_key_of(given, stored);
-            VZ_REQUIRE(!is_new || is_gone, "the run was started without %.*s", is, given);
-            VZ_REQUIRE(!is_gone || is_new, "the run was started with %.*s", was, stored);
-            return VZ_FAIL(VZ_BAD_INPUT, "the run was started with %.*s, not %.*s", was, stored, is,
-                           given);
-        }
-        stored += was + (stored[was] != '\0');
-        given += is + (given[is] != '\0');
-    }
-    return VZ_OK;
 }

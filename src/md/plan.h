@@ -49,5 +49,3 @@ void vz_node_lend(vz_node *map, const vz_node *entry);
 
 // The lines "key=value" on which the run depends up to this stage. The caller frees them.
 char *vz_md_meaning(const vz_md_plan *plan, int stage, const vz_potential *potential);
-// Refuses, naming the first line that differs.
-vz_status vz_md_meaning_compare(const char *stored, const char *given);

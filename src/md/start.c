@@ -116,7 +116,7 @@ static vz_status check_same_run(const vz_md *md) {
     if (strncmp(state->meaning, former, strlen(former)) == 0)
         potential.fingerprint = potential.first_release_fingerprint;
     VZ_AUTO_FREE char *meaning = vz_md_meaning(&md->plan, stage, &potential);
-    VZ_TRY(vz_md_meaning_compare(state->meaning, meaning));
+    VZ_TRY(vz_restart_compare(state->meaning, meaning));
     VZ_REQUIRE(request->seed_drawn || request->seed == state->seed,
                "the run was started with seed=%lld", (long long)state->seed);
     VZ_REQUIRE(md->plan.steps >= state->step && stage < md->plan.reached,

@@ -20,8 +20,8 @@ static void multiply_on_cpu(vz_precision precision, factors in, int m, int k, in
         const int64_t first = vz_slice_start(m, thread, threads);
         const int rows = (int)(vz_slice_start(m, thread + 1, threads) - first);
         if (precision == VZ_DOUBLE)
-            vz_multiply(false, (size_t)rows, (size_t)n, (size_t)k, (double *)in.a + first * k, in.b,
-                        0, (double *)in.c + first * n);
+            vz_matrix_product("NN", rows, n, k, 1, (double *)in.a + first * k, in.b, 0,
+                              (double *)in.c + first * n);
         else
             vz_lapack.sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, n, k, 1,
                             (float *)in.a + first * k, k, in.b, n, 0, (float *)in.c + first * n, n);

@@ -14,7 +14,7 @@ vz_frame_format vz_crew_format(const vz_model *model, const vz_types *types, vz_
 }
 
 vz_crew vz_crew_make(vz_comm comm, const vz_neural *neural, const vz_frame_format *format,
-                     vz_frames frames) {
+                     vz_frame_set frames) {
     int longest = 0;
     for (size_t f = 0; f < frames.count; f++)
         longest = VZ_MAX(longest, frames.frames[f].lists.longest);
@@ -39,7 +39,7 @@ static void *make_tables(const vz_crew *crew) {
     return vz_neural_prepare(crew->neural, &format->types, format->simd, format->precision).tables;
 }
 
-void vz_crew_survey(vz_crew *crew, vz_frames frames, vz_want want, vz_visitor *visit,
+void vz_crew_survey(vz_crew *crew, vz_frame_set frames, vz_want want, vz_visitor *visit,
                     void *context) {
     VZ_AUTO_FREE void *tables = make_tables(crew);
     VZ_AUTO_FREE size_t *starts = VZ_NEW(size_t, frames.count + 1);
@@ -68,7 +68,7 @@ static void add_errors(void *errors, const vz_frame *frame, const vz_prediction 
     vz_errors_add(errors, frame, prediction);
 }
 
-vz_errors vz_crew_errors(vz_crew *crew, vz_frames frames) {
+vz_errors vz_crew_errors(vz_crew *crew, vz_frame_set frames) {
     vz_errors errors = {0};
     vz_crew_survey(crew, frames, VZ_WANT_RESULTS, add_errors, &errors);
     vz_comm_reduce_reals(crew->comm, VZ_SUM, (double *)&errors, VZ_ERROR_NUMBERS);

@@ -18,16 +18,16 @@ vz_frame_format vz_crew_format(const vz_model *model, const vz_types *types, vz_
 
 // `frames` are all that it will see, with their lists made.
 vz_crew vz_crew_make(vz_comm comm, const vz_neural *neural, const vz_frame_format *format,
-                     vz_frames frames);
+                     vz_frame_set frames);
 void vz_crew_free(vz_crew *crew);
 
 typedef void vz_visitor(void *context, const vz_frame *frame, const vz_prediction *prediction);
 
 // Each frame is shown to `visit` on one rank, by one thread at a time and in a fixed order.
-void vz_crew_survey(vz_crew *crew, vz_frames frames, vz_want want, vz_visitor *visit,
+void vz_crew_survey(vz_crew *crew, vz_frame_set frames, vz_want want, vz_visitor *visit,
                     void *context);
 
-vz_errors vz_crew_errors(vz_crew *crew, vz_frames frames);
+vz_errors vz_crew_errors(vz_crew *crew, vz_frame_set frames);
 
 // Sets the gradient of these frames' loss in the model's numbers, up to its flexible ZBL. That of
 // the channels' coefficients is zero unless `mixes`.

@@ -113,7 +113,7 @@ static vz_status report_lacks(const reader *in, const char *path, int64_t frames
     return VZ_OK;
 }
 
-static void append(vz_frames *all, vz_frame *frame) {
+static void append(vz_frame_set *all, vz_frame *frame) {
     if ((all->count & (all->count - 1)) == 0)
         VZ_RESIZE(all->frames, 2 * all->count);
     vz_structure *structure = &frame->structure;
@@ -170,16 +170,16 @@ static vz_status read_all(reader *in) {
     const size_t count = data->all.count;
     if (in->settings->test)
         VZ_TRY(read_files(in, in->settings->test));
-    data->sets[VZ_TRAINING] = (vz_frames){data->all.frames, count};
-    data->sets[VZ_TEST] = (vz_frames){data->all.frames + count, data->all.count - count};
-    data->types = vz_frames_types(data->sets[VZ_TRAINING]);
+    data->sets[VZ_TRAINING] = (vz_frame_set){data->all.frames, count};
+    data->sets[VZ_TEST] = (vz_frame_set){data->all.frames + count, data->all.count - count};
+    data->types = vz_frame_set_types(data->sets[VZ_TRAINING]);
     for (vz_frame *frame = data->all.frames + count; frame < data->all.frames + data->all.count;
          frame++)
         VZ_TRY(vz_frame_context(check_elements(frame, &data->types), frame));
     return VZ_OK;
 }
 
-static uint64_t fingerprint(vz_frames set, uint64_t hash) {
+static uint64_t fingerprint(vz_frame_set set, uint64_t hash) {
     for (const vz_frame *frame = set.frames; frame < set.frames + set.count; frame++) {
         const vz_structure *structure = &frame->structure;
         hash = XXH3_64bits_withSeed(structure->cell.vectors, sizeof structure->cell.vectors,
@@ -222,7 +222,7 @@ void vz_dataset_free(vz_dataset *data) {
 }
 
 // Adds `change` to the count of each atom's element, and tells whether none is left at zero.
-static bool count_elements(const vz_frames *set, const uint64_t *items, size_t count, int change,
+static bool count_elements(const vz_frame_set *set, const uint64_t *items, size_t count, int change,
                            int64_t *counts) {
     bool all_remain = true;
     for (size_t n = 0; n < count; n++) {
@@ -234,7 +234,7 @@ static bool count_elements(const vz_frames *set, const uint64_t *items, size_t c
 }
 
 void vz_dataset_split(vz_dataset *data, double share, uint64_t seed) {
-    const vz_frames set = data->sets[VZ_TRAINING];
+    const vz_frame_set set = data->sets[VZ_TRAINING];
     VZ_AUTO_FREE uint64_t *items = VZ_NEW(uint64_t, 2 * set.count);
     for (size_t f = 0; f < set.count; f++)
         items[f] = vz_sort_item(
@@ -260,11 +260,11 @@ void vz_dataset_split(vz_dataset *data, double share, uint64_t seed) {
     }
     memcpy(set.frames, sorted, set.count * sizeof *sorted);
     data->sets[VZ_TRAINING].count = kept;
-    data->sets[VZ_VALIDATION] = (vz_frames){set.frames + kept, held};
+    data->sets[VZ_VALIDATION] = (vz_frame_set){set.frames + kept, held};
 }
 
-vz_frames vz_dataset_fitted(const vz_dataset *data) {
-    return (vz_frames){data->all.frames, data->all.count - data->sets[VZ_TEST].count};
+vz_frame_set vz_dataset_fitted(const vz_dataset *data) {
+    return (vz_frame_set){data->all.frames, data->all.count - data->sets[VZ_TEST].count};
 }
 
 vz_status vz_dataset_make_lists(vz_dataset *data, const vz_frame_format *format) {

@@ -37,8 +37,8 @@ static void copy_part(void *context, const vz_frame *frame, const vz_prediction 
 vz_status vz_descriptors(vz_comm comm, const vz_neural *neural, const vz_structure *structure,
                          vz_simd simd, vz_precision precision, double **descriptors) {
     VZ_AUTO(vz_frame_free) vz_frame frame = {gather(comm, structure)};
-    const vz_frames frames = {&frame, 1};
-    const vz_types types = vz_frames_types(frames);
+    const vz_frame_set frames = {&frame, 1};
+    const vz_types types = vz_frame_set_types(frames);
     const vz_frame_format format = vz_crew_format(&neural->model, &types, simd, precision);
     VZ_TRY(vz_frame_make_lists(&frame, &format));
     VZ_AUTO(vz_crew_free) vz_crew crew = vz_crew_make(VZ_COMM_SELF, neural, &format, frames);

@@ -12,14 +12,14 @@
 #define FLOOR 5.0  // neighbours per Å
 #define RIDGE 1e-2 // bounds the coefficients, and so the rounding in single precision
 
-vz_distances vz_distances_find(vz_frames frames, const vz_frame_format *format) {
+vz_distances vz_distances_find(vz_frame_set frames, const vz_frame_format *format) {
     const int types = format->types.count;
     vz_distances found = {.bin_width = format->cutoff / VZ_DISTANCE_BINS,
                           .shortest = format->cutoff,
                           .shortest_by_types = VZ_NEW(double, types *types)};
     for (int pair = 0; pair < types * types; pair++)
         found.shortest_by_types[pair] = format->cutoff;
-    const double share = 1 / (double)vz_frames_atoms(frames);
+    const double share = 1 / (double)vz_frame_set_atoms(frames);
     for (const vz_frame *frame = frames.frames; frame < frames.frames + frames.count; frame++) {
         const vz_frame_lists *lists = &frame->lists;
         found.most_neighbours[0] = VZ_MAX(found.most_neighbours[0], lists->longest);
@@ -45,12 +45,12 @@ void vz_distances_free(vz_distances *distances) {
     distances->shortest_by_types = NULL;
 }
 
-vz_status vz_distances_probe(vz_frames frames, const vz_types *types, vz_simd simd,
+vz_status vz_distances_probe(vz_frame_set frames, const vz_types *types, vz_simd simd,
                              vz_data_outline *outline) {
     enum { MOST = 64 };
     const vz_frame_format format = {*types, VZ_PROBE_CUTOFF, VZ_PROBE_CUTOFF, simd, VZ_DOUBLE};
     vz_frame copies[MOST]; // which share all but their lists with the frames
-    const vz_frames sample = {copies, VZ_MIN(frames.count, MOST)};
+    const vz_frame_set sample = {copies, VZ_MIN(frames.count, MOST)};
     vz_status status = VZ_OK;
     for (size_t f = 0; f < sample.count; f++) {
         copies[f] = frames.frames[f * frames.count / sample.count];
@@ -59,7 +59,7 @@ vz_status vz_distances_probe(vz_frames frames, const vz_types *types, vz_simd si
     }
     if (status == VZ_OK) {
         VZ_AUTO(vz_distances_free) vz_distances found = vz_distances_find(sample, &format);
-        *outline = (vz_data_outline){found.shortest, .atoms = vz_frames_atoms(frames)};
+        *outline = (vz_data_outline){found.shortest, .atoms = vz_frame_set_atoms(frames)};
         for (int bin = 0; bin < VZ_DISTANCE_BINS; bin++)
             outline->neighbours += found.per_atom[bin];
     }

@@ -116,7 +116,7 @@ double vz_frame_distance(const vz_frame *frame, int32_t site, int32_t other) {
     return vz_norm(d) * VZ_SITE_PERIOD * 0x1p-64;
 }
 
-vz_types vz_frames_types(vz_frames set) {
+vz_types vz_frame_set_types(vz_frame_set set) {
     bool seen[VZ_LAST_ELEMENT + 1] = {0};
     for (const vz_frame *frame = set.frames; frame < set.frames + set.count; frame++)
         for (size_t i = 0; i < frame->structure.count; i++)
@@ -128,7 +128,7 @@ vz_types vz_frames_types(vz_frames set) {
     return types;
 }
 
-int64_t vz_frames_atoms(vz_frames set) {
+int64_t vz_frame_set_atoms(vz_frame_set set) {
     int64_t atoms = 0;
     for (size_t f = 0; f < set.count; f++)
         atoms += set.frames[f].structure.total;

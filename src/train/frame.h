@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     vz_frame *frames;
     size_t count;
-} vz_frames;
+} vz_frame_set;
 
 // How frames are prepared for a kernel.
 typedef struct {
@@ -50,5 +50,5 @@ vz_status vz_frame_context(vz_status status, const vz_frame *frame);
 int vz_frame_type(const vz_frame *frame, int32_t site);
 double vz_frame_distance(const vz_frame *frame, int32_t site, int32_t other); // Å
 
-int64_t vz_frames_atoms(vz_frames set);
-vz_types vz_frames_types(vz_frames set); // by atomic number
+int64_t vz_frame_set_atoms(vz_frame_set set);
+vz_types vz_frame_set_types(vz_frame_set set); // by atomic number

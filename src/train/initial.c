@@ -16,7 +16,7 @@ static double noise(const vz_train *train, size_t place) {
     return values[0];
 }
 
-static vz_block *block_of(const vz_train *train, int type, int kind) {
+static vz_weight_block *block_of(const vz_train *train, int type, int kind) {
     return vz_parameters_block(&train->parameters, &train->neural.model, type, kind);
 }
 
@@ -35,7 +35,7 @@ static void start_channels(vz_train *train, const vz_distances *distances, int k
     double spread[VZ_MAX_BASIS * VZ_MAX_BASIS];
     vz_distances_spread_channels(distances, model, part, spread);
     for (int type = 0; type < train->data.types.count; type++) {
-        const vz_block *block = block_of(train, type, kind);
+        const vz_weight_block *block = block_of(train, type, kind);
         vz_distances_whiten(distances, model, part, block->frame);
         for (int n = 0; !train->request.settings->start && n < block->soap.rows * part->basis;
              n++) {
@@ -70,7 +70,7 @@ static void start_descriptor(vz_train *train) {
 static void start_network(vz_train *train, int type, const vz_input_statistics *inputs) {
     vz_model *model = &train->neural.model;
     for (int kind = VZ_BLOCK_OUTPUT; kind < VZ_BLOCK_LAYERS + model->network.layers; kind++) {
-        const vz_block *block = block_of(train, type, kind);
+        const vz_weight_block *block = block_of(train, type, kind);
         const int last = block->soap.columns - 1;
         const bool is_first = kind == VZ_BLOCK_LAYERS;
         const double size = (kind == VZ_BLOCK_OUTPUT ? 0.1 : is_first ? 0.3 : 1) / sqrt(last);

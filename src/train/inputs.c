@@ -31,8 +31,8 @@ static void add_products(void *context, const vz_frame *frame, const vz_predicti
 }
 
 // Copies, which share their arrays with the frames, of enough frames for every type.
-static vz_frames take_sample(vz_frames frames) {
-    vz_frames sample = {VZ_NEW(vz_frame, frames.count)};
+static vz_frame_set take_sample(vz_frame_set frames) {
+    vz_frame_set sample = {VZ_NEW(vz_frame, frames.count)};
     int64_t counts[VZ_LAST_ELEMENT] = {0};
     for (const vz_frame *frame = frames.frames; frame < frames.frames + frames.count; frame++) {
         bool is_needed = false;
@@ -71,13 +71,13 @@ static void summarise(const vz_model *model, const double *products, vz_input_st
         out->correlations[n] /= out->spreads[n / inputs] * out->spreads[n % inputs];
 }
 
-vz_input_statistics *vz_inputs_survey(vz_crew *crew, vz_frames frames) {
+vz_input_statistics *vz_inputs_survey(vz_crew *crew, vz_frame_set frames) {
     const vz_model *model = &crew->neural->model;
     const size_t types = (size_t)crew->format.types.count,
                  inputs = (size_t)model->network.widths[0];
     const size_t square = (inputs + 1) * (inputs + 1);
     VZ_AUTO_FREE double *products = VZ_NEW(double, types *square);
-    const vz_frames sample = take_sample(frames);
+    const vz_frame_set sample = take_sample(frames);
     vz_crew_survey(crew, sample, VZ_WANT_DESCRIPTORS, add_products,
                    &(moments){(int)inputs + 1, products});
     free(sample.frames);
@@ -124,7 +124,7 @@ static void add_extremes(void *context, const vz_frame *frame, const vz_predicti
     }
 }
 
-void vz_inputs_set_range(vz_crew *crew, vz_frames frames, bool keeps, vz_model *model) {
+void vz_inputs_set_range(vz_crew *crew, vz_frame_set frames, bool keeps, vz_model *model) {
     const vz_types *types = &crew->format.types;
     const size_t inputs = (size_t)model->network.widths[0],
                  size = (size_t)types->count * 2 * inputs;

@@ -1,18 +1,8 @@
 #include "train/matrix.h"
 
 #include "core/memory.h"
-#include "eig/lapack.h"
 
 #include <math.h>
-#include <string.h>
-
-void vz_matrix_product(const char transposes[2], int rows, int columns, int inner, double factor,
-                       const double *a, const double *b, double keep, double *c) {
-    const bool turns_a = transposes[0] == 'T', turns_b = transposes[1] == 'T';
-    vz_lapack.dgemm(CblasRowMajor, turns_a ? CblasTrans : CblasNoTrans,
-                    turns_b ? CblasTrans : CblasNoTrans, rows, columns, inner, factor, a,
-                    turns_a ? rows : inner, b, turns_b ? inner : columns, keep, c, columns);
-}
 
 bool vz_matrix_diagonalise(int size, double *matrix, double *values) {
     return vz_lapack.dsyevd(LAPACK_COL_MAJOR, 'V', 'L', size, matrix, size, values) == 0;

@@ -13,10 +13,10 @@ typedef struct {
     size_t first;   // of its entries, in `shifts`
     double *frame;  // NULL for the identity
     double rate;    // relative to the learning rate
-} vz_block;
+} vz_weight_block;
 
 typedef struct {
-    vz_block *blocks;
+    vz_weight_block *blocks;
     size_t block_count;
     size_t count; // of shifts
 
@@ -29,7 +29,12 @@ typedef struct {
 
 // The blocks of a central type. The channels and the first layer have frames, for the caller to
 // set. A layer has its bias as a last column, and the output its energy offset.
-typedef enum { VZ_BLOCK_RADIAL, VZ_BLOCK_ANGULAR, VZ_BLOCK_OUTPUT, VZ_BLOCK_LAYERS } vz_block_kind;
+typedef enum {
+    VZ_BLOCK_RADIAL,
+    VZ_BLOCK_ANGULAR,
+    VZ_BLOCK_OUTPUT,
+    VZ_BLOCK_LAYERS
+} vz_weight_block_kind;
 
 // `types` are those of the model's that are trained. Without `mixes` the channels are not.
 vz_parameters vz_parameters_make(const vz_model *model, const int *types, int type_count,
@@ -37,8 +42,8 @@ vz_parameters vz_parameters_make(const vz_model *model, const int *types, int ty
 void vz_parameters_free(vz_parameters *parameters);
 
 // `type` is a place in `types`. Layer l has the kind VZ_BLOCK_LAYERS + l.
-vz_block *vz_parameters_block(const vz_parameters *parameters, const vz_model *model, int type,
-                              int kind);
+vz_weight_block *vz_parameters_block(const vz_parameters *parameters, const vz_model *model,
+                                     int type, int kind);
 
 // Sets the model's numbers from `shifts`, `average` or `best`.
 void vz_parameters_apply(const vz_parameters *parameters, const double *shifts, vz_model *model);

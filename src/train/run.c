@@ -17,7 +17,7 @@
 
 // Every pass over the training frames has its own random order.
 static size_t draw_batch(vz_train *train, const vz_frame **batch) {
-    const vz_frames set = train->data.sets[VZ_TRAINING];
+    const vz_frame_set set = train->data.sets[VZ_TRAINING];
     vz_train_progress *progress = &train->progress;
     size_t count = 0;
     for (int64_t atoms = 0; atoms < progress->batch && count < set.count; count++) {
@@ -92,9 +92,9 @@ static vz_status take_step(vz_train *train, const vz_frame **batch, double *grad
 static void validate(vz_train *train) {
     vz_parameters *p = &train->parameters;
     vz_train_progress *progress = &train->progress;
-    const vz_frames *sets = train->data.sets;
+    const vz_frame_set *sets = train->data.sets;
     use(train, p->average);
-    const vz_frames judges = sets[sets[VZ_VALIDATION].count > 0 ? VZ_VALIDATION : VZ_TRAINING];
+    const vz_frame_set judges = sets[sets[VZ_VALIDATION].count > 0 ? VZ_VALIDATION : VZ_TRAINING];
     const vz_errors errors = vz_crew_errors(&train->crew, judges);
     const vz_loss_weights factors = merit_factors(train);
     // A later model has settled further, so it wins unless it is worse by more than chance

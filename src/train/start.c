@@ -4,7 +4,6 @@
 #include "eig/lapack.h"
 #include "io/model_file.h"
 #include "io/restart.h"
-#include "md/plan.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -83,11 +82,12 @@ static vz_status make_model(vz_train *train) {
 // A larger batch takes fewer steps, though not in proportion.
 static void plan(vz_train *train) {
     const vz_train_settings *keys = train->request.settings;
-    const double atoms = (double)vz_frames_atoms(train->data.sets[VZ_TRAINING]);
+    const double atoms = (double)vz_frame_set_atoms(train->data.sets[VZ_TRAINING]);
     const double cores = train->comm.size * train->crew.threads, usual_batch = 200;
     const double batch = keys->batch != VZ_UNSET ? (double)keys->batch
                                                  : fmax(usual_batch, fmin(100 * cores, atoms / 8));
-    const double steps = 120 * sqrt(atoms * usual_batch / batch);
+    const double frame = atoms / (double)train->data.sets[VZ_TRAINING].count; // the least batch
+    const double steps = 120 * sqrt(atoms * usual_batch / fmax(batch, frame));
     const double usual_rate = keys->start ? 0.001 : 0.01;
     train->learning_rate = isnan(keys->learning_rate) ? usual_rate : keys->learning_rate;
     train->weight_decay = isnan(keys->weight_decay) ? fmin(0.15, 1500 / atoms) : keys->weight_decay;
@@ -103,7 +103,7 @@ static vz_status restore(vz_train *train, const vz_train_checkpoint *stored) {
     const vz_train_request *request = &train->request;
     const vz_train_settings *keys = request->settings;
     VZ_AUTO_FREE char *meaning = vz_train_meaning(train);
-    VZ_TRY(vz_md_meaning_compare(stored->meaning, meaning));
+    VZ_TRY(vz_restart_compare(stored->meaning, meaning));
     VZ_REQUIRE(request->seed_drawn || request->seed == stored->progress.seed,
                "the run was started with seed=%lld", (long long)stored->progress.seed);
     VZ_REQUIRE(keys->steps == VZ_UNSET || keys->steps >= stored->progress.step,

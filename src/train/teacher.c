@@ -29,8 +29,8 @@ static vz_status evaluate(const vz_potential *teacher, vz_simd simd, const vz_fr
 }
 
 vz_status vz_teacher_label(vz_comm comm, const vz_potential *teacher, vz_simd simd,
-                           vz_frames frames) {
-    const size_t size = FRAME_VALUES * frames.count + 3 * (size_t)vz_frames_atoms(frames);
+                           vz_frame_set frames) {
+    const size_t size = FRAME_VALUES * frames.count + 3 * (size_t)vz_frame_set_atoms(frames);
     VZ_AUTO_FREE double *labels = VZ_NEW(double, size);
     vz_status status = VZ_OK;
     double *next = labels;

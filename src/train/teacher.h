@@ -5,4 +5,4 @@
 
 // Gives every frame the teacher's energy and forces, and its virial if the cell has a stress.
 vz_status vz_teacher_label(vz_comm comm, const vz_potential *teacher, vz_simd simd,
-                           vz_frames frames);
+                           vz_frame_set frames);

@@ -43,7 +43,7 @@ static vz_frame make_frame(int index, const vz_types *types) {
     return frame;
 }
 
-static void check_gradient(vz_crew *crew, vz_model *model, vz_frames frames) {
+static void check_gradient(vz_crew *crew, vz_model *model, vz_frame_set frames) {
     const vz_loss_weights weights = {{7, 1, 3}};
     const vz_frame *const batch[] = {frames.frames, frames.frames + 1, frames.frames + 2};
     const size_t size = vz_model_trained_size(model);
@@ -89,8 +89,8 @@ static void check_model(vz_shape_settings shape, const vz_types *known, const vz
         frames[f] = make_frame(f, present);
         assert_int_equal(vz_frame_make_lists(&frames[f], &format), VZ_OK);
     }
-    vz_crew crew = vz_crew_make(VZ_COMM_SELF, &neural, &format, (vz_frames){frames, FRAMES});
-    check_gradient(&crew, model, (vz_frames){frames, FRAMES});
+    vz_crew crew = vz_crew_make(VZ_COMM_SELF, &neural, &format, (vz_frame_set){frames, FRAMES});
+    check_gradient(&crew, model, (vz_frame_set){frames, FRAMES});
     vz_crew_free(&crew);
     for (int f = 0; f < FRAMES; f++)
         vz_frame_free(&frames[f]);
