@@ -1,7 +1,5 @@
 #include "io/structure_file.h"
 
-#include "core/units.h"
-#include "core/vector.h"
 #include "io/lammps_data.h"
 #include "io/xyz.h"
 
@@ -36,21 +34,6 @@ void vz_structure_file_close(vz_structure_file *file) {
     vz_frame_store_free(&file->store);
 }
 
-static vz_status check_frame(const vz_structure *structure) {
-    VZ_TRY(vz_cell_check(&structure->cell));
-    for (size_t i = 0; i < structure->count; i++) {
-        const vz_atom *atom = &structure->atoms[i];
-        VZ_REQUIRE(vz_dot(atom->position, atom->position) < VZ_MAX_COORDINATE * VZ_MAX_COORDINATE,
-                   "atom %lld is not within the limit of %g Å from the origin", (long long)atom->id,
-                   VZ_MAX_COORDINATE);
-        VZ_REQUIRE(vz_dot(atom->velocity, atom->velocity) < VZ_SPEED_OF_LIGHT * VZ_SPEED_OF_LIGHT,
-                   "atom %lld is faster than light", (long long)atom->id);
-        VZ_REQUIRE(atom->mass > 0 && isfinite(atom->mass) && isfinite(atom->charge),
-                   "atom %lld needs a positive mass and a finite charge", (long long)atom->id);
-    }
-    return VZ_OK;
-}
-
 static vz_status read_frame(vz_structure_file *file, vz_structure *frame, vz_frame_details *details,
                             bool *found) {
     if (file->format == VZ_FORMAT_XYZ)
@@ -74,7 +57,7 @@ vz_status vz_structure_file_next(vz_structure_file *file, vz_structure *structur
         return VZ_OK;
     if (file->hints.has_periodic)
         memcpy(frame.cell.periodic, file->hints.periodic, sizeof frame.cell.periodic);
-    VZ_TRY(vz_error_context(vz_comm_agree(file->comm, check_frame(&frame)), "%s, frame %lld",
+    VZ_TRY(vz_error_context(vz_comm_agree(file->comm, vz_structure_check(&frame)), "%s, frame %lld",
                             file->path, (long long)file->next - 1));
     vz_structure_free(structure);
     *structure = frame;

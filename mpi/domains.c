@@ -157,6 +157,12 @@ static bool comes_later(const void *parcel, const void *first_above) {
 
 void *vz_domains_collect(vz_comm comm, int64_t total, const vz_atom *atoms, size_t count,
                          const void *items, size_t size) {
+    if (comm.size == 1) {
+        char *ordered = vz_realloc(NULL, count, size);
+        for (size_t i = 0; i < count; i++)
+            memcpy(ordered + (size_t)atoms[i].id * size, (const char *)items + i * size, size);
+        return ordered;
+    }
     const size_t stride = sizeof(int64_t) + size; // a parcel is an id and an item
     VZ_AUTO(vz_buffer_free) vz_buffer parcels = {0};
     char *parcel = vz_buffer_extend(&parcels, count * stride);

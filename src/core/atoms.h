@@ -54,4 +54,7 @@ vz_structure vz_structure_slice(int64_t total, int part, int parts);
 // An atom at rest at the origin, with its element's standard mass.
 vz_atom vz_atom_make(int64_t id, int element);
 
+// Refuses a cell or an atom of this rank that no job could work with.
+vz_status vz_structure_check(const vz_structure *structure);
+
 void vz_structure_free(vz_structure *structure);

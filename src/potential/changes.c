@@ -79,7 +79,7 @@ typedef struct {
     double position[3];
 } delivery;
 
-void vz_system_place(vz_system *system, const double (*positions)[3], size_t count) {
+static void deliver(vz_system *system, const double (*positions)[3], size_t count) {
     VZ_AUTO_FREE delivery *own = VZ_NEW(delivery, system->count);
     for (size_t i = 0; i < system->count; i++)
         own[i] = (delivery){i, system->comm.rank};
@@ -93,6 +93,14 @@ void vz_system_place(vz_system *system, const double (*positions)[3], size_t cou
     VZ_AUTO_FREE delivery *given = vz_comm_route(system->comm, asked, sizeof *asked, ranks, &count);
     for (size_t i = 0; i < count; i++)
         memcpy(system->atoms[given[i].index].position, given[i].position, sizeof *positions);
+}
+
+void vz_system_place(vz_system *system, const double (*positions)[3], size_t count) {
+    if (system->comm.size > 1)
+        deliver(system, positions, count);
+    else
+        for (vz_atom *atom = system->atoms; atom < system->atoms + count; atom++)
+            memcpy(atom->position, positions[atom->id], sizeof *positions);
     if (system->resident)
         vz_device_write(system->resident->device, system->resident->atoms, system->atoms,
                         system->count * sizeof(vz_atom));
