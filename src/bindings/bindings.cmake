@@ -4,7 +4,10 @@ set(VZ_PYTHON_DIR lib/python3/dist-packages CACHE STRING "Where the Python packa
 
 set(here ${CMAKE_CURRENT_LIST_DIR})
 
-add_library(verlitz_shared SHARED ${binding_sources})
+add_custom_command(OUTPUT signatures.c VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=signatures.c -P ${here}/signatures.cmake
+  DEPENDS ${device_kernels} ${here}/signatures.cmake)
+add_library(verlitz_shared SHARED ${binding_sources} ${PROJECT_BINARY_DIR}/signatures.c)
 add_library(Verlitz::verlitz ALIAS verlitz_shared)
 set_target_properties(verlitz_shared PROPERTIES
   OUTPUT_NAME verlitz EXPORT_NAME verlitz SOVERSION 0

@@ -1,9 +1,70 @@
-#pragma GCC visibility push(default)
-#include "bindings/verlitz.h"
-#pragma GCC visibility pop
+#include "bindings/call.h"
 
 #include "core/version.h"
+#include "mpi/guest.h"
+#include "mpi/teams.h"
+
+_Static_assert((int)VERLITZ_FAILED == VZ_FAILED && (int)VERLITZ_BAD_INPUT == VZ_BAD_INPUT &&
+                   (int)VERLITZ_STOPPED == VZ_STOPPED,
+               "statuses are passed on as they are");
+
+static const vz_option options[] = {VZ_KEYS_OF(verlitz_session, compute, vz_device_options),
+                                    VZ_KEYS_OF(verlitz_session, compute, vz_processor_options),
+                                    {"skin", VZ_OPTION_REAL, offsetof(verlitz_session, skin),
+                                     .unit = "Å", .fallback = "1", .sign = VZ_NOT_NEGATIVE,
+                                     .most = 3},
+                                    {0}};
+
+const char *verlitz_message(void) {
+    return vz_error_message();
+}
 
 const char *verlitz_version(void) {
     return VZ_VERSION;
+}
+
+static vz_status prepare(const char *keys, verlitz_session *session) {
+    VZ_AUTO(vz_node_free) vz_node given = {.kind = VZ_NODE_MAP};
+    VZ_TRY(vz_parse_keys(session->comm, keys, options, &given, session));
+    return vz_compute_prepare(session->comm, &session->compute);
+}
+
+static vz_status open_session(int communicator, const char *keys, verlitz_session **opened) {
+    verlitz_session session = {VZ_COMM_SELF};
+    if (communicator != VERLITZ_NO_MPI)
+        VZ_TRY(vz_comm_copy(communicator, &session.comm));
+    const vz_status status = prepare(keys, &session);
+    if (status != VZ_OK) {
+        vz_comm_leave(&session.comm);
+        return status;
+    }
+    *opened = VZ_NEW(verlitz_session, 1);
+    **opened = session;
+    return VZ_OK;
+}
+
+int verlitz_open(int communicator, const char *keys, verlitz_session **session) {
+    *session = NULL;
+    VZ_CALL(NULL, VZ_NEEDS_DEVICE, VERLITZ_FAILED);
+    return (int)open_session(communicator, keys, session);
+}
+
+void verlitz_close(verlitz_session *session) {
+    if (!session)
+        return;
+    VZ_CALL(session, VZ_NEEDS_CPU, );
+    vz_device_close(&session->compute.accelerator);
+    if (vz_comm_is_alive(session->comm))
+        vz_comm_leave(&session->comm);
+    free(session);
+}
+
+const char *verlitz_device(const verlitz_session *session) {
+    const vz_device *device = session->compute.accelerator;
+    return vz_device_names[device ? vz_device_facts_of(device)->kind : VZ_DEVICE_CPU];
+}
+
+void verlitz_listen(verlitz_session *session, verlitz_listener *listener, void *user) {
+    session->listener = listener;
+    session->user = user;
 }

@@ -1,9 +1,8 @@
-"""Verlitz as a library."""
+"""Verlitz from Python: `levels` of a matrix here, and an ASE calculator in `verlitz.ase`."""
 
-import ctypes
-from pathlib import Path
+from verlitz._c import library as _library
+from verlitz._levels import Levels, levels
+from verlitz._session import BadInput, Failure
 
-_folder = Path(__file__).parent
-_library = ctypes.CDLL(str(_folder / (_folder / "library-path").read_text()))
-_library.verlitz_version.restype = ctypes.c_char_p
+__all__ = ["BadInput", "Failure", "Levels", "levels"]
 __version__: str = _library.verlitz_version().decode()

@@ -1,0 +1,25 @@
+// A potential, with the system that it evaluated last.
+#pragma once
+
+#include "bindings/call.h"
+#include "core/throttle.h"
+#include "mpi/slices.h"
+#include "potential/system.h"
+
+// All zero until a call has succeeded.
+typedef struct {
+    vz_system system;
+    vz_slices slices;
+    // Of the caller's atoms. A position differs from the caller's by whole periods.
+    int *numbers;
+    double *charges; // or NULL
+    double (*positions)[3];
+    vz_throttle throttle;
+    double busy; // the throttle's clock, which runs only during evaluations
+} vz_kept_system;
+
+struct verlitz_potential {
+    verlitz_session *session;
+    vz_potential potential;
+    vz_kept_system kept;
+};
