@@ -28,7 +28,7 @@ static bool is(const char *word, const char *expected) {
 // Some writers begin with a single %.
 static bool is_banner(const char *text) {
     return *text == '%' &&
-           strncasecmp(text + strspn(text, "%"), BANNER + 2, strlen(BANNER + 2)) == 0;
+           strncasecmp(text + strspn(text, "%"), &BANNER[2], strlen(BANNER) - 2) == 0;
 }
 
 bool vz_matrix_market_recognise(const char *path) {
@@ -42,9 +42,11 @@ static vz_status read_banner(vz_text *text, layout *form, vz_stored_matrix *stor
     char *line, *words[5];
     VZ_TRY(vz_text_filled_line(text, &line));
     VZ_REQUIRE(line, "%s is empty", text->path);
+    VZ_AUTO_FREE char *found = vz_format("%.80s", line);
     VZ_TEXT_REQUIRE(
         text, is_banner(line) && vz_text_split(line, words, 5) == 5 && is(words[1], "matrix"),
-        "expected HDF5, or a first line such as '%s matrix coordinate real symmetric'", BANNER);
+        "expected HDF5, or a first line such as '%s matrix coordinate real symmetric', not '%s'",
+        BANNER, found);
     form->is_array = is(words[2], "array");
     VZ_TEXT_REQUIRE(text, form->is_array || is(words[2], "coordinate"),
                     "expected 'coordinate' or 'array', not '%.40s'", words[2]);

@@ -8,7 +8,7 @@
 
 vz_status vz_model_read_keyword(vz_text *text, const char *keyword, char **rest) {
     VZ_TRY(vz_text_filled_line(text, rest));
-    VZ_TEXT_REQUIRE(text, *rest, "the model ends before its '%s' line", keyword);
+    VZ_TEXT_REQUIRE(text, *rest, "the file ends before its '%s' line", keyword);
     const char *word = vz_text_word(rest);
     VZ_TEXT_REQUIRE(text, strcasecmp(word, keyword) == 0, "expected the '%s' line, not '%.40s'",
                     keyword, word);

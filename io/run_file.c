@@ -46,6 +46,8 @@ static vz_status advance(source *in) {
                "%s is not UTF-8 text: at byte %zu, %s; save it as UTF-8",
                in->path ? in->path : "the value", in->parser.problem_offset, in->parser.problem);
     VZ_AUTO_FREE char *origin = origin_at(in, in->parser.problem_mark);
+    VZ_REQUIRE(in->parser.error != YAML_SCANNER_ERROR || *in->parser.buffer.pointer != '\t',
+               "%snot valid YAML: the line is indented with a tab; use blanks", origin);
     return VZ_FAIL(VZ_BAD_INPUT, "%snot valid YAML: %s %s", origin, in->parser.problem,
                    in->parser.context ? in->parser.context : "");
 }

@@ -115,7 +115,9 @@ static char *next_field(char **line, char delimiter) {
 // Of the units that the names end in, only that of time is taken apart.
 static vz_status read_csv_head(vz_text *text, vz_table *table, char *delimiter) {
     char *line;
-    VZ_TRY(vz_text_filled_line(text, &line));
+    do
+        VZ_TRY(vz_text_filled_line(text, &line));
+    while (line && *line == '#');
     VZ_REQUIRE(line, "%s is empty", text->path);
     *delimiter = line[strcspn(line, ",;")];
     for (const char *name; (name = next_field(&line, *delimiter)) && (*name || line);) {
@@ -140,6 +142,12 @@ bool vz_table_recognise(const char *path) {
     return is_comment && strncmp(line, MARK, strlen(MARK)) == 0;
 }
 
+// An empty field, or what printf makes of a number that is not finite.
+static bool is_gap(const char *word) {
+    const char *name = word + (*word == '-');
+    return !*word || strcasecmp(name, "nan") == 0 || strcasecmp(name, "inf") == 0;
+}
+
 static bool is_empty(const char *fields) {
     return fields[strspn(fields, " \t,;\"")] == '\0';
 }
@@ -152,7 +160,7 @@ static vz_status read_row(const vz_text *text, char *line, char delimiter, vz_ta
             VZ_RESIZE(column->values, 2 * row + 1);
         const char *word = next_field(&line, delimiter);
         column->values[row] = (double)NAN;
-        if (!word || (*word && strcasecmp(word + (*word == '-'), "nan") != 0))
+        if (!word || !is_gap(word))
             VZ_TRY(vz_text_real(text, word, column->name, &column->values[row]));
     }
     VZ_TEXT_REQUIRE(text, !line || is_empty(line),

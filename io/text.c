@@ -7,7 +7,11 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { BLOCK = 1 << 18, PIECE = 1 << 20, LONGEST_READ = 1 << 23 };
+#ifndef VZ_TEXT_BLOCK // the fuzzer sets a small one
+#define VZ_TEXT_BLOCK (1 << 18)
+#endif
+
+enum { BLOCK = VZ_TEXT_BLOCK, PIECE = 4 * BLOCK, LONGEST_READ = 1 << 22 };
 
 // Drops the lines already read and appends a block, or `least` bytes if that is more.
 static vz_status read_block(vz_text *text, size_t least) {
@@ -17,6 +21,8 @@ static vz_status read_block(vz_text *text, size_t least) {
     buffer->size -= text->next;
     text->next = 0;
     const size_t wanted = VZ_MIN(VZ_MAX(BLOCK, least), LONGEST_READ);
+    if (buffer->size > PIECE && buffer->capacity < VZ_MAX_LINE) // moving it would leave copies
+        VZ_RESIZE(buffer->data, buffer->capacity = VZ_MAX_LINE + 2 * LONGEST_READ);
     char *block = vz_buffer_extend(buffer, wanted + 1);
     const int got = gzread(text->file, block, (unsigned)wanted);
     buffer->size -= wanted + 1 - (size_t)VZ_MAX(got, 0);

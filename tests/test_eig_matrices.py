@@ -176,6 +176,9 @@ FORMS = {
     "array": ("array real general\n3 3\n2\n-1\n0\n-1\n0\n3\n0\n3\n5\n", REAL),
     "array triangle": ("array real symmetric\n3 3\n2\n-1\n0\n0\n3\n5\n", REAL),
     "pattern": ("coordinate pattern symmetric\n3 3 4\n1 1\n2 1\n3 2\n3 3\n", 1.0 * (REAL != 0)),
+    "unsigned": ("coordinate unsigned-integer general\n1 1 1\n1 1 7 % seven\n", np.array([[7.0]])),
+    "rounded": ("array real general\n2 2\n0\n1\n1.0000000000000002\n0\n", 1 - np.eye(2)),
+    "real in fact": ("coordinate complex symmetric\n2 2 1\n2 1 1 0\n", 1 - np.eye(2)),
     "empty row": ("coordinate real general\n2 2 1\n2 2 -4\n", np.diag([0.0, -4])),
     "hermitian": ("coordinate complex Hermitian\n2 2 3\n1 1 1 0\n2 1 2 1\n2 2 -1 0\n", COMPLEX),
     "hermitian array": ("array complex hermitian\n2 2\n1 0\n2 1\n-1 0\n", COMPLEX),
@@ -216,6 +219,8 @@ def test_matrix_market_forms(name):
         ("coordinate real general\n2 2 1\n1 1 1\n2 2 1\n", "a.mtx:4: there are more"),
         ("coordinate real general\n2 2 1\n1 1 1 2\n", "a.mtx:3: '2' is more"),
         ("coordinate real general\n3000000000 3000000000 0\n", "the range is 1 to 2000000000"),
+        ("coordinate real general\n2 2 1\n1 1-1\n", "a.mtx:3: expected a whole number"),
+        ("coordinate real general\n2 2 1\n1 2 1\n", "is 1, but entry (2, 1) is 0"),
         ("coordinate real\n1 1 1\n1 1 1\n", "a.mtx:1: expected"),
     ],
 )
@@ -223,6 +228,47 @@ def test_bad_matrix_market_files(text, cause):
     Path("a.mtx").write_text(BANNER + text)
     for ranks in (1, 3):
         assert cause in refusal("eig", matrix="a.mtx", levels=1, ranks=ranks)
+
+
+def write_entries(matrix, symmetry, rng, is_untidy):
+    """An untidy file has its entries shuffled, some of them split in two, and remarks between."""
+    part = (matrix if symmetry == "general" else sparse.tril(matrix)).tocoo()
+    entries = list(zip(part.row + 1, part.col + 1, part.data.tolist(), strict=True))
+    if is_untidy:
+        entries = entries[500:] + [(r, c, s * v) for r, c, v in entries[:500] for s in (0.3, 0.7)]
+        entries = [entries[n] for n in rng.permutation(len(entries))]
+    is_complex = np.iscomplexobj(part.data)
+    lines = [f"{r} {c} {v.real!r}" + f" {v.imag!r}" * is_complex for r, c, v in entries]
+    for n in rng.integers(len(lines), size=50 * is_untidy):
+        lines[n] = f"% remark\r\n\r\n\t{lines[n]} "
+    head = f"{BANNER}coordinate {'complex' if is_complex else 'real'} {symmetry}"
+    lines = [head, f"{matrix.shape[0]} {matrix.shape[0]} {len(entries)}", *lines]
+    Path("a.mtx").write_bytes(("\r\n" if is_untidy else "\n").join(lines).encode())
+
+
+@pytest.mark.parametrize(
+    ("symmetry", "is_complex", "is_untidy", "ranks"),
+    [
+        ("general", False, False, 2),
+        ("general", True, True, 1),
+        ("symmetric", False, True, 2),
+        ("hermitian", True, False, 1),
+    ],
+)
+def test_threads_share_a_long_file(symmetry, is_complex, is_untidy, ranks):
+    rng = np.random.default_rng(ranks)
+    matrix = random_matrix(rng, 36_000, is_complex) + sparse.coo_matrix(
+        ([-1000.0], ([7], [7])), (36_000, 36_000)
+    )
+    write_entries(matrix, symmetry, rng, is_untidy)
+    keys = {"matrix": "a.mtx", "levels": 1, "threads": 3, "ranks": ranks}
+    found = solve(**keys, vectors=True, method="lanczos")
+    check_vectors(matrix, found)
+    assert f"entries    {matrix.nnz}" in verlitz("info", "a.mtx").stdout
+    lines = Path("a.mtx").read_bytes().split(b"\n")
+    lines[100_000:100_000] = [b"1 1 x"]
+    Path("a.mtx").write_bytes(b"\n".join(lines))
+    assert "a.mtx:100001: expected a finite" in refusal("eig", **keys, overwrite=True)
 
 
 def save_csr(matrix, **changes):

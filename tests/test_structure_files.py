@@ -63,7 +63,18 @@ SAME_AS_CLEAN = {
     "columns": f"2\nProperties=id:I:1:pos:R:3:tag:S:2:Z:I:1 {LATTICE}\n"
     "1 0 0.5 1 a b 79\n2 2 2.5 -3 a b 29\n",
     "vec": f'2\nfree = "text\n{ROWS}VEC1 5 0 0\nVEC2 0 6 0\nVEC3 0 0 7\n',
+    "quoted key": f'2\n"Lattice" = \' 5 0 0 0 6 0 0 0 7 \' pbc="1 1 1" a="b = c"\n{ROWS}',
+    "lookalikes": f'2\nnote="fcc lattice" 300 ref_lattice="1 2 3" {LATTICE} pbc="TRUE True t"\n{ROWS}',
+    "commas": f'2\nname="a", {LATTICE}, pbc="T T T";\n{ROWS}',
+    "other columns": f"2\n{LATTICE} properties=group:I:2:species:S:1:Z:I:1:pos:R:3:tags:L:1\n"
+    "0 1 Au 79 0 0.5 1 T\n1 1 CU 29 2 2.5 -3 F\n",
+    "many digits": f"2\n{LATTICE}\nAu 0e9 0.5{'0' * 40}1 00001.\nCu 2 .00000000000000000000025e22 -3\n",
     "lammps": DATA_FILE,
+    "lammps tabs and crlf": DATA_FILE.replace(" ", "\t").replace("\n", "\r\n"),
+    "lammps in another order": "2 atoms\n1 8 zlo zhi\n0 0 0 xy xz yz\n4 atom types\n0 6 ylo yhi\n"
+    "2 atoms\n0 5 xlo xhi\n\nVelocities\n\n7 0 0 0\n3 0 0 0\n\nPairIJ Coeffs # lj/cut\n\n1 1 .1 3\n\n"
+    "Atoms # atomic/kk\n\n3 4 0 0.5 1\n7 1 2 2.5 -3\n\n"
+    "Masses\n\n1 60 # Cu\n2 63.5\n3 1e-20\n4 197\n",
     "lammps full": with_atoms(
         "Atoms\n\n2 1 1 0.1 2 2.5 -3\n1 1 2 -0.1 0 0.5 1\n\nBonds\n\n1 1 1 2\n"
     ),
@@ -94,6 +105,25 @@ REFUSED = {
     "element": (CLEAN.replace("Cu", "Qq"), "in:4: 'Qq' is not an element"),
     "lattice": (CLEAN.replace(' 7"', '"'), "in:2: Lattice needs 9"),
     "open quote": (CLEAN.replace('7"', "7"), "in:2: Lattice needs 9"),
+    "lattice twice": (
+        CLEAN.replace(LATTICE, f"{LATTICE} {LATTICE}"),
+        "in:2: Lattice is given twice",
+    ),
+    **{
+        f"lattice after {text}": (CLEAN.replace("Lattice", text + "Lattice"), "in:2: Lattice lacks")
+        for text in ("note= ", "time=0,", "#")
+    },
+    "lattice with a colon": (CLEAN.replace("=", ": "), "in:2: Lattice lacks its '='"),
+    "lost properties": (f"2\nt=0;Properties=species:S:1:pos:R:3\n{ROWS}", "in:2: Properties lacks"),
+    "endless open cell": (f'2\nLattice="5 6 1e200" pbc="T T F"\n{ROWS}', "no finite length"),
+    "species and Z": ("1\nProperties=species:S:1:Z:I:1:pos:R:3\nAu 29 0 0 0\n", "but Z is 29"),
+    "no-break space": (CLEAN.replace("2.5", "2.5\xa0"), "not '2.5<no-break space>'"),
+    "colour codes": (CLEAN.replace("2.5", "\x1b[1m2.5"), r"not '\x1b[1m2.5'"),
+    "another format": ("ITEM: TIMESTEP\n0\n", "in:1: 'ITEM:' is no atom count, so this is not XYZ"),
+    "types of a dump": ("1\nAtoms. Timestep: 0\n3 0 0 0\n", "3 is a type number"),
+    "lammps no masses": (DATA_FILE.replace("Masses", "Pair Coeffs"), "elements="),
+    "lammps section": (DATA_FILE + "\nVelocity\n\n5 1 0 0\n", "not 'Velocity'"),
+    "lammps bounds": (DATA_FILE.replace("-1 4", "4 -1"), "in:6: the upper bound"),
     "properties": (f"2\nProperties=species:S:1:pos:R\n{ROWS}", "in:2: Properties is broken"),
     "flat cell": (CLEAN.replace("0 0 7", "5 6 0"), "linearly dependent"),
     "pbc without cell": (f'2\npbc="T T T"\n{ROWS}', "no cell vector"),
@@ -124,6 +154,42 @@ def test_refusal(name):
 
 def test_without_pbc_a_zero_cell_vector_is_open():
     assert list(read(f'2\nLattice="5 6 0"\n{ROWS}').pbc) == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("columns", "words", "expected"),
+    [
+        ("vel:R:3", "1 2 3", {"vel": [1, 2, 3]}),
+        ("velo:R:3:mass:R:1", "1 2 3 4", {"vel": [1, 2, 3], "masses": 4}),
+        ("momenta:R:3:masses:R:1", "4 0 0 2", {"vel": [2 * units.fs, 0, 0], "masses": 2}),
+        ("id:I:1:charge:R:1", "7 -1.5", {"initial_charges": -1.5}),
+    ],
+)
+def test_columns(columns, words, expected):
+    atoms = read(f"1\nProperties=species:S:1:pos:R:3:{columns}\nAu 0 0 0 {words}\n")
+    for name, value in expected.items():
+        assert atoms.arrays[name][0] == pytest.approx(value, rel=1e-7)
+
+
+def test_lammps_tilts_of_any_size_move_the_images():
+    atoms = read(DATA_FILE.replace("\nMasses", "11 -8 20 xy xz yz\n\nMasses"))
+    assert atoms.cell[:].tolist() == [[5, 0, 0], [11, 6, 0], [-8, 20, 7]]
+    assert atoms.positions[1].tolist() == [10, -17.5, -3]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_frames_of_any_size_keep_every_bit(ranks):
+    random, lines = np.random.default_rng(ranks), []
+    for count in (3, 9000, 1, 200):
+        numbers = random.normal(size=(count, 3)) * 10.0 ** random.integers(-20, 8, (count, 3))
+        symbols = random.choice(["H", "Au", "Lr"], count)
+        lines += [[str(count)], ["free text"]]
+        lines += [[s, *map(repr, row)] for s, row in zip(symbols, numbers.tolist(), strict=True)]
+    read("".join(" ".join(line) + "\n" for line in lines), ranks=ranks)
+    written = [line.split() for line in Path("export.xyz").read_text().splitlines()]
+    for before, after in zip(lines, written, strict=True):
+        if len(before) == 4:
+            assert [before[0], *map(float, before[1:])] == [after[0], *map(float, after[1:])]
 
 
 def test_hints_complete_a_file():

@@ -317,6 +317,7 @@ def test_the_test_frames_do_not_touch_the_model():
         ("1\nenergy=nan\nAu 0 0 0\n", "bad.xyz:2: energy is 'nan'"),
         ('1\nenergy=1 virial="1 2"\nAu 0 0 0\n', "bad.xyz:2: virial needs 9 numbers"),
         ("1\nProperties=species:S:1:pos:R:3:forces:R:3\nAu 0 0 0 0 inf 0\n", "bad.xyz:3: "),
+        ('1\nLattice="9 9 9" stress="1 2 -3000 0 0 0"\nAu 0 0 0\n', "is it in bar?"),
         ("1\nenergy=1e30\nAu 0 0 0\n", "frame 0: a label is beyond the limit"),
         ("2\nenergy=1\nAu 0 0 0\nAu 0 0 0\n", "frame 0: atoms 0 and 1"),
         ('1\nenergy=1 Lattice="0.1 0.1 0.1"\nAu 0 0 0\n', "in Å?"),

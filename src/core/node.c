@@ -18,6 +18,23 @@ vz_node *vz_node_append(vz_node *parent, vz_node *child) {
     return &parent->children[parent->count++];
 }
 
+// Writes an escape for the next character if YAML cannot quote it, and returns its length in
+// bytes, or 0.
+static size_t print_escape(const unsigned char *c, vz_buffer *text) {
+    const size_t length = c[0] < 0x80                        ? 1
+                          : c[0] == 0xc2 && c[1]             ? 2
+                          : c[0] >> 4 == 0xe && c[1] && c[2] ? 3
+                                                             : 0;
+    const unsigned code =
+        length == 3 ? (c[0] & 15U) << 12 | (c[1] & 63U) << 6 | (c[2] & 63U) : c[length == 2];
+    if (length == 0 ||
+        !(code < ' ' || code == '"' || code == '\\' || (code >= 0x7f && code < 0xa0) ||
+          code == 0x2028 || code == 0x2029 || code >= 0xfffe))
+        return 0;
+    vz_buffer_print(text, length == 3 ? "\\u%04x" : "\\x%02x", code);
+    return length;
+}
+
 static void print_scalar(const char *scalar, vz_buffer *text) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";
@@ -26,8 +43,11 @@ static void print_scalar(const char *scalar, vz_buffer *text) {
         return;
     }
     vz_buffer_print(text, "\"");
-    for (const unsigned char *c = (const unsigned char *)scalar; *c; c++)
-        vz_buffer_print(text, *c < ' ' || *c == '"' || *c == '\\' ? "\\x%02x" : "%c", *c);
+    for (const unsigned char *c = (const unsigned char *)scalar; *c;) {
+        const size_t escaped = print_escape(c, text);
+        vz_buffer_append(text, c, !escaped);
+        c += VZ_MAX(escaped, 1);
+    }
     vz_buffer_print(text, "\"");
 }
 

@@ -8,7 +8,8 @@
 
 const char *const vz_set_names[] = {"training", "validation", "test"};
 
-#define LARGEST_LABEL 1e9 // per atom, in eV or eV/Å
+#define LARGEST_LABEL 1e9    // per atom, in eV or eV/Å
+#define LARGEST_STRESS 100.0 // eV/Å³, which is 16 TPa; LAMMPS has written stresses in bar
 
 // The frames of one file that lack a kind of label.
 typedef struct {
@@ -67,6 +68,10 @@ static vz_status take_labels(reader *in, vz_frame *frame) {
     frame->forces = found->forces;
     found->forces = NULL;
     record_names(found, &in->data->label_names);
+    for (int c = 0; c < 6 && has_stress && !has_virial; c++)
+        VZ_REQUIRE(fabs(found->stress[c]) < LARGEST_STRESS,
+                   "%s holds %g, beyond the limit of %g eV/Å³; is it in bar?",
+                   found->names[VZ_LABEL_STRESS], found->stress[c], LARGEST_STRESS);
 
     const bool has[] = {frame->has_energy, frame->forces, frame->has_virial,
                         frame->has_energy || frame->forces || frame->has_virial};

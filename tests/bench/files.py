@@ -1,9 +1,9 @@
 """Reading and writing files beside ASE and SciPy, and the time of one small `eval`.
 
-usage: python tests/bench/files.py [xyz] [matrix] [start]
+usage: python tests/bench/files.py [xyz] [matrix] [start] [refusals]
 
 Each time is the least of a few runs, from the page cache, without the start of Python or Verlitz.
-The last part is the whole command.
+The last two parts time whole commands.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import ase.io  # noqa: E402
 import harness  # noqa: E402
 import numpy as np  # noqa: E402
+import oversized  # noqa: E402
 import scipy.io  # noqa: E402
 import scipy.sparse as sparse  # noqa: E402
 
@@ -125,8 +126,15 @@ def start() -> None:
     print(f"eval of Au147 with gold, the whole command: {least_time(run, 10):.3f} s")
 
 
+def refusals() -> None:
+    outcomes = {name: oversized.run(name) for name in oversized.CASES}
+    for measure in ("cpu_seconds", "megabytes"):
+        worst = sorted((getattr(found, measure), name) for name, found in outcomes.items())[-3:]
+        print(f"refusals, most {measure}:", ", ".join(f"{x:.3g} ({name})" for x, name in worst))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (xyz, matrix, start)}
+    parts = {part.__name__: part for part in (xyz, matrix, start, refusals)}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in sys.argv[1:] or parts:
             parts[name]()

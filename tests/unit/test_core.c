@@ -151,10 +151,18 @@ static void durations_take_units_and_clock_times(void **state) {
                 duration_of("1:2:") == -1);
 }
 
+static void printed_settings_escape_what_yaml_cannot_quote(void **state) {
+    (void)state;
+    VZ_AUTO(vz_buffer_free) vz_buffer text = {0};
+    vz_node_print(&(vz_node){.text = "Å\"\x7f\xc2\x85\xe2\x80\xa8…"}, &text);
+    assert_string_equal(text.data, "\"Å\\x22\\x7f\\x85\\u2028…\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printed_reals_read_back_exactly),
         cmocka_unit_test(reals_are_read_to_the_nearest_double),
+        cmocka_unit_test(printed_settings_escape_what_yaml_cannot_quote),
         cmocka_unit_test(sums_ignore_order_and_report_overflow),
         cmocka_unit_test(sorting_is_stable),
         cmocka_unit_test(chi_squared_has_its_mean_and_variance),

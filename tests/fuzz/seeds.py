@@ -1,0 +1,171 @@
+"""Small, sound inputs from which each target of harness.c starts."""
+
+import gzip
+import io
+import struct
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from classical_models import SmoothEam
+from fpga.tools import vitis
+from harness import ROOT
+from reference import RandomNep, RandomSpherical
+from test_eig_matrices import BANNER, FORMS
+from test_structure_files import DATA_FILE, SAME_AS_CLEAN
+
+COLUMNS = """2
+Lattice="5 0 0 1 6 0 0 2 7" pbc="T T F" step=2 time=1.5 energy=-1 REF_energy=[2] run=a \
+virial="1 0 0 0 1 0 0 0 1" stress="1 2 3 0 0 0" Properties=species:S:1:pos:R:3:forces:R:3:\
+momenta:R:3:masses:R:1:charge:R:1:move_mask:L:3:potential:R:1:Z:I:1
+Au 0 0 0 1 2 3 .1 .2 .3 197 1 T F T 0.5 79
+Cu 1 2 3 -1 -2 -3 0 0 0 63 -1 T T T 0 29
+"""
+VALUES = """steps=1e3
+walltime=1-02:03:04
+every=1h 30min
+field=[0,0,.1]
+element={Au: 3, Ag: 1}
+potential.pairs={Ar-Kr: {epsilon: 1}}
+pairs={Ar-Kr: {epsilon: 1}}
+name="a\\tb"
+"""
+MANIFEST = "verlitz design 1\nname a b\nmemory 4096\nkernel gupta_forces mixed 2 gupta 0\nend\n"
+CSR = """/indptr i 4 : 0 2 4 6
+/indices i 6 : 0 1 0 2 1 2
+/data f 6 : 2 -1 -1 3 3 5
+/@shape i 2 : 3 3
+/@format t : csc
+"""
+COMPLEX_CSR = "/indptr i 3 : 0 1 2\n/indices i 2 : 1 0\n/data c 2 : 1 2 1 -2\n/shape i 2 : 2 2\n"
+H5MD = """…position/value f 3 2 3 : 0 0 0 1 2 3
+…position/value@unit t : nm
+…position/step i 3 : 0 1 2
+…species/value i 3 2 : 79 29
+…box@boundary t : periodic none none
+…box/edges/value f 3 3 3 : 5 0 0 0 6 0 0 0 7 5
+""".replace("…", "/particles/trajectory/")
+OWN_H5MD = """/@format t : Verlitz_trajectory
+/@format_version i : 1
+/parameters@rotation f 9 : 0 1 0 -1 0 0 0 0 1
+/parameters@handedness f : -1
+/parameters/mass f 2 : 1 2
+/parameters/charge f 2 : 1 -1
+/parameters/fixed i 2 : 0 7
+/observables/potential_energy/value f 3 : 1
+…velocity/value f 3 2 3 : 0.1
+…forces/value f 3 2 3 : 1
+…position/time f 3 : 0 1 2
+""".replace("…", "/particles/trajectory/")
+CHECKPOINT = """/@format t : Verlitz_MD_checkpoint
+/@format_version i : 2
+/@meaning t : a=1
+/@heat i 2 : 0 1
+/@periodic i 3 : 1
+/@cell f 9 : 1
+/@first_energy f : 1
+/position f 2 3 : 1
+/velocity f 2 3 : 0
+/mass f 2 : 1
+/species i 2 : 79
+/fixed i 2 : 0
+/progress f 2 : 1
+/atom_memory f 1 2 3 : 1
+""" + "".join(
+    f"/@{key} i : 1\n"
+    for key in (
+        *("step", "seed", "ramp_steps", "start_fingerprint", "frames", "thermo_rows"),
+        *("has_masses", "has_fixed", "checksum"),
+    )
+)
+
+
+def short(path: str) -> str:
+    """The file with few digits, so that mutations fall on its structure."""
+    lines = Path(path).read_text().splitlines()
+    return "".join(
+        f"{float(x):.2g}\n" if x[:1] in "-0123456789" and x and " " not in x else x + "\n"
+        for x in lines
+    )
+
+
+def models() -> list[str]:
+    nep = short(RandomNep(("Au", "Cu"), (1, 1), (1, 1), 2, 2).write("model.txt"))
+    spherical = short(RandomSpherical(("Au",), (2, 1), 1, (2, 2)).write("model.txt"))
+    tiny = "cutoff 5 4\nn_max 0 0\nbasis_size 0 0\nl_max 1\nANN 1 0\n" + "1\n" * 9
+    return [
+        nep,
+        spherical,
+        f"nep3_zbl 1 Au\nzbl 1 2 0.7\n{tiny}",
+        f"nep5_zbl 1 Au\nzbl 0 0\n{tiny}1\n1 2" + " 1" * 8,
+        f"nep4 1 Au\n{tiny}|verlitz_range 1\nmodel ?\n0 0 1 1\n",
+    ]
+
+
+def tables() -> list[str]:
+    alloys = [short(SmoothEam(("Ni", "Cu"), form).write("eam.txt", 6)) for form in ("setfl", "fs")]
+    return [*alloys, "UNITS: metal\n29 63.5 3.6 fcc\n6 0.1 6 1 5\n" + "1 2 3 4 5 6 # note\n" * 3]
+
+
+def stacks() -> list[bytes]:
+    found = []
+    for tile in (None, (16, 16)):
+        file = io.BytesIO()
+        stack = np.arange(50, dtype=np.uint16 if tile else np.uint8).reshape(2, 5, 5)
+        tifffile.imwrite(file, stack, tile=tile, photometric="minisblack", metadata=None)
+        found.append(file.getvalue())
+    return found
+
+
+def xclbin() -> bytes:
+    sections = vitis.memory_sections({(0, 0): (0, 1), (0, 1): (0, 1)})
+    vitis.write_xclbin("a.xclbin", b"card", {vitis.USER: MANIFEST.encode(), **sections})
+    return Path("a.xclbin").read_bytes()
+
+
+def make() -> dict[str, list[bytes]]:
+    """Leaves some files in the current folder."""
+    forms = {name: form for name, form in SAME_AS_CLEAN.items() if len(form) < 1000}
+    band = "".join(f"{n} {n - 1} 0.{n}2345678901234567\n" for n in range(2, 60))
+    matrices = [BANNER + text for text, _ in FORMS.values()]
+    texts = {
+        "number": [
+            "-12.345678901234567e-3",
+            "1.0D+02",
+            "1.0-100",
+            "1e5",
+            "true",
+            "e8m15",
+            "float24",
+        ],
+        "run_file": [path.read_text() for path in sorted((ROOT / "inputs").glob("*.yaml"))]
+        + [VALUES.replace("=", ": ")],
+        "arguments": [VALUES],
+        "xyz": [COLUMNS * 2, *(form for name, form in forms.items() if "lammps" not in name)],
+        "lammps": [DATA_FILE + "\nVelocities\n\n5 1 0 0\n12 0 0 2\n"]
+        + [form for name, form in forms.items() if "lammps" in name],
+        "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")],
+        "eam": tables(),
+        "model": models(),
+        "matrix_market": [
+            *matrices,
+            gzip.compress(matrices[0].encode(), mtime=0),
+            f"{BANNER}coordinate real symmetric\n60 60 58\n{band}",
+        ],
+        "table": [
+            "# r g\n# A 1\n# Verlitz table 1: rdf\n# peak\n1 2\n3 nan\n",
+            '"time_fs",k\n1,2\n3,\n',
+        ],
+        "csr": [CSR, COMPLEX_CSR],
+        "h5md": [H5MD, H5MD + OWN_H5MD],
+        "checkpoint": [CHECKPOINT],
+        "journal": [struct.pack("<3q3q8x3q8s", 1, 1, 200, 8, 8, 1, 16, 8, 0, b"metadata")],
+        "tiff": stacks(),
+        "xclbin": [xclbin()],
+        "manifest": [MANIFEST],
+    }
+    return {name: [as_bytes(seed) for seed in seeds] for name, seeds in texts.items()}
+
+
+def as_bytes(seed: str | bytes) -> bytes:
+    return seed.encode() if isinstance(seed, str) else seed
