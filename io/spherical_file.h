@@ -1,4 +1,4 @@
-// Spherical-harmonic networks in Verlitz's own text format, which docs/potentials.md describes.
+// Spherical-harmonic networks in Verlitz's own text format, which docs/formats.md describes.
 #pragma once
 
 #include "io/model.h"

@@ -64,16 +64,16 @@ SAME_AS_CLEAN = {
     "1 0 0.5 1 a b 79\n2 2 2.5 -3 a b 29\n",
     "vec": f'2\nfree = "text\n{ROWS}VEC1 5 0 0\nVEC2 0 6 0\nVEC3 0 0 7\n',
     "quoted key": f'2\n"Lattice" = \' 5 0 0 0 6 0 0 0 7 \' pbc="1 1 1" a="b = c"\n{ROWS}',
-    "lookalikes": f'2\nnote="fcc lattice" 300 ref_lattice="1 2 3" {LATTICE} pbc="TRUE True t"\n{ROWS}',
+    "lookalikes": f'2\nnote="fcc lattice" 300 my_pbc="T" {LATTICE} PBC=TRUE\n{ROWS}',
     "commas": f'2\nname="a", {LATTICE}, pbc="T T T";\n{ROWS}',
     "other columns": f"2\n{LATTICE} properties=group:I:2:species:S:1:Z:I:1:pos:R:3:tags:L:1\n"
     "0 1 Au 79 0 0.5 1 T\n1 1 CU 29 2 2.5 -3 F\n",
-    "many digits": f"2\n{LATTICE}\nAu 0e9 0.5{'0' * 40}1 00001.\nCu 2 .00000000000000000000025e22 -3\n",
+    "many digits": f"2\n{LATTICE}\nAu 0e9 0.5{'0' * 40}1 001.\nCu 2 .{'0' * 21}25e22 -3\n",
     "lammps": DATA_FILE,
     "lammps tabs and crlf": DATA_FILE.replace(" ", "\t").replace("\n", "\r\n"),
-    "lammps in another order": "2 atoms\n1 8 zlo zhi\n0 0 0 xy xz yz\n4 atom types\n0 6 ylo yhi\n"
-    "2 atoms\n0 5 xlo xhi\n\nVelocities\n\n7 0 0 0\n3 0 0 0\n\nPairIJ Coeffs # lj/cut\n\n1 1 .1 3\n\n"
-    "Atoms # atomic/kk\n\n3 4 0 0.5 1\n7 1 2 2.5 -3\n\n"
+    "lammps in another order": "2 atoms\n1 8 zlo zhi\n0 0 0 xy xz yz\n4 atom types\n"
+    "0 6 ylo yhi\n2 atoms\n0 5 xlo xhi\n\nVelocities\n\n7 0 0 0\n3 0 0 0\n\n"
+    "PairIJ Coeffs # lj/cut\n\n1 1 .1 3\n\nAtoms # atomic/kk\n\n3 4 0 0.5 1\n7 1 2 2.5 -3\n\n"
     "Masses\n\n1 60 # Cu\n2 63.5\n3 1e-20\n4 197\n",
     "lammps full": with_atoms(
         "Atoms\n\n2 1 1 0.1 2 2.5 -3\n1 1 2 -0.1 0 0.5 1\n\nBonds\n\n1 1 1 2\n"

@@ -87,7 +87,7 @@ def xyz() -> None:
 
 def hermitian(rows: int, is_complex: bool, reach: int) -> Any:
     """Twenty entries a row, within `reach` of the diagonal."""
-    row = np.repeat(np.arange(rows), 10)
+    row: Any = np.repeat(np.arange(rows), 10)
     column = (row + RANDOM.integers(reach, size=len(row))) % rows
     values = RANDOM.normal(size=len(row)) + (1j * RANDOM.normal(size=len(row)) if is_complex else 0)
     half = sparse.csr_matrix((values, (row, column)), (rows, rows))

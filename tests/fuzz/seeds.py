@@ -4,6 +4,7 @@ import gzip
 import io
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -111,7 +112,7 @@ def stacks() -> list[bytes]:
     found = []
     for tile in (None, (16, 16)):
         file = io.BytesIO()
-        stack = np.arange(50, dtype=np.uint16 if tile else np.uint8).reshape(2, 5, 5)
+        stack: Any = np.arange(50, dtype="u2" if tile else "u1").reshape(2, 5, 5)
         tifffile.imwrite(file, stack, tile=tile, photometric="minisblack", metadata=None)
         found.append(file.getvalue())
     return found
