@@ -2,7 +2,6 @@
 
 #include "core/tensor.h"
 #include "core/units.h"
-
 #include "core/version.h"
 #include "io/journal.h"
 #include "io/output.h"

@@ -138,14 +138,15 @@ static vz_status choose_crystal(const vz_build_settings *settings,
     return VZ_OK;
 }
 
-static vz_status check_size(double atoms) {
+static vz_status check_size(vz_comm comm, double atoms) {
     VZ_REQUIRE(atoms <= (double)VZ_MAX_ATOMS, "that is about %.2g atoms; the limit is %.0g", atoms,
                (double)VZ_MAX_ATOMS);
-    return VZ_OK;
+    const double bytes = atoms / comm.size * (sizeof(vz_atom) + sizeof(double[3]));
+    return vz_comm_agree(comm, vz_machine_check_memory(bytes));
 }
 
-static vz_status repeat_cell(const vz_build_settings *settings, const vz_unit_cell *unit,
-                             int64_t repeats[3], vz_cell *cell) {
+static vz_status repeat_cell(vz_comm comm, const vz_build_settings *settings,
+                             const vz_unit_cell *unit, int64_t repeats[3], vz_cell *cell) {
     double atoms = unit->site_count;
     *cell = (vz_cell){.periodic = {true, true, true}};
     for (int a = 0; a < 3; a++) {
@@ -154,18 +155,18 @@ static vz_status repeat_cell(const vz_build_settings *settings, const vz_unit_ce
         atoms *= count;
         vz_add_scaled(cell->vectors[a], count, unit->vectors[a]);
     }
-    return check_size(atoms);
+    return check_size(comm, atoms);
 }
 
-static vz_status visit_slab(const vz_build_settings *settings, vz_crystal crystal, vz_sites *sites,
-                            vz_cell *cell) {
+static vz_status visit_slab(vz_comm comm, const vz_build_settings *settings, vz_crystal crystal,
+                            vz_sites *sites, vz_cell *cell) {
     const double across = crystal.kind != VZ_HCP, usual[3] = {across, across, 1};
     const double *miller = settings->surface.count ? settings->surface.values : usual;
     VZ_REQUIRE(settings->surface.count % 3 == 0 && vz_norm(miller) > 0,
                "surface: expected three Miller indices, not all zero, such as [1,0,0]");
     const vz_unit_cell layer = vz_crystal_layer(crystal, miller);
     int64_t repeats[3];
-    VZ_TRY(repeat_cell(settings, &layer, repeats, cell));
+    VZ_TRY(repeat_cell(comm, settings, &layer, repeats, cell));
     const double vacuum = isnan(settings->vacuum) ? 10 : settings->vacuum;
     vz_shape_slab(&layer, repeats, vacuum, sites);
     cell->periodic[2] = false;
@@ -174,9 +175,11 @@ static vz_status visit_slab(const vz_build_settings *settings, vz_crystal crysta
     return VZ_OK;
 }
 
-static vz_status visit_particle(const vz_build_settings *settings, double bond, vz_sites *sites) {
+static vz_status visit_particle(vz_comm comm, const vz_build_settings *settings, double bond,
+                                vz_sites *sites) {
     const int shells = settings->shells == VZ_UNSET ? 0 : (int)settings->shells;
     if (settings->shape == ICOSAHEDRON) {
+        VZ_TRY(check_size(comm, 10 * pow(shells - 0.5, 3) / 3));
         vz_shape_icosahedron(shells, bond, sites);
     } else if (settings->shape == DECAHEDRON) {
         const double *facets = shells ? (double[]){shells, 1, 0} : settings->facets.values;
@@ -187,27 +190,28 @@ static vz_status visit_particle(const vz_build_settings *settings, double bond, 
         const int cut =
             settings->truncation == VZ_UNSET ? (edge - 1) / 3 : (int)settings->truncation;
         VZ_REQUIRE(2 * cut < edge, "truncation: at most %d layers can be cut off", (edge - 1) / 2);
-        VZ_TRY(check_size(0.6 * edge * edge * edge));
+        VZ_TRY(check_size(comm, 0.6 * edge * edge * edge));
         vz_shape_octahedron(edge, cut, bond, sites);
     }
     return VZ_OK;
 }
 
-static vz_status visit_shape(const vz_build_settings *settings, vz_crystal crystal, vz_sites *sites,
-                             vz_cell *cell) {
+static vz_status visit_shape(vz_comm comm, const vz_build_settings *settings, vz_crystal crystal,
+                             vz_sites *sites, vz_cell *cell) {
     const vz_unit_cell unit = vz_crystal_conventional(crystal);
     if (settings->shape < SLAB) {
         int64_t repeats[3];
-        VZ_TRY(repeat_cell(settings, &unit, repeats, cell));
+        VZ_TRY(repeat_cell(comm, settings, &unit, repeats, cell));
         vz_shape_block(&unit, repeats, sites);
     } else if (settings->shape == SLAB) {
-        return visit_slab(settings, crystal, sites, cell);
+        return visit_slab(comm, settings, crystal, sites, cell);
     } else if (settings->shape == SPHERE) {
         const double volume = unit.vectors[0][0] * unit.vectors[1][1] * unit.vectors[2][2];
-        VZ_TRY(check_size(4 * M_PI / 3 * pow(settings->radius, 3) * unit.site_count / volume));
+        VZ_TRY(
+            check_size(comm, 4 * M_PI / 3 * pow(settings->radius, 3) * unit.site_count / volume));
         vz_shape_sphere(&unit, settings->radius, sites);
     } else {
-        return visit_particle(settings, crystal.constant / sqrt(2), sites);
+        return visit_particle(comm, settings, crystal.constant / sqrt(2), sites);
     }
     return VZ_OK;
 }
@@ -216,19 +220,17 @@ static vz_status visit_shape(const vz_build_settings *settings, vz_crystal cryst
 static vz_status place_atoms(vz_comm comm, const vz_build_settings *settings, vz_crystal crystal,
                              vz_structure *structure) {
     vz_sites counted = {0};
-    VZ_TRY(visit_shape(settings, crystal, &counted, &structure->cell));
-    VZ_TRY(check_size((double)counted.count));
+    VZ_TRY(visit_shape(comm, settings, crystal, &counted, &structure->cell));
+    VZ_TRY(check_size(comm, (double)counted.count));
     vz_sites kept = {.first = vz_slice_start(counted.count, comm.rank, comm.size),
                      .end = vz_slice_start(counted.count, comm.rank + 1, comm.size)};
     structure->total = counted.count;
     structure->first = kept.first;
     structure->count = (size_t)(kept.end - kept.first);
-    const double bytes = (double)structure->count * (sizeof(vz_atom) + sizeof *kept.positions);
-    VZ_TRY(vz_comm_agree(comm, vz_machine_check_memory(bytes)));
     structure->atoms = VZ_NEW(vz_atom, structure->count);
     VZ_AUTO_FREE void *positions = kept.positions =
         vz_alloc(structure->count, sizeof *kept.positions);
-    VZ_TRY(visit_shape(settings, crystal, &kept, &structure->cell));
+    VZ_TRY(visit_shape(comm, settings, crystal, &kept, &structure->cell));
     for (size_t i = 0; i < structure->count; i++) {
         structure->atoms[i].id = kept.first + (int64_t)i;
         memcpy(structure->atoms[i].position, kept.positions[i], sizeof kept.positions[i]);

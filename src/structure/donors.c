@@ -4,6 +4,7 @@
 #include "core/number.h"
 #include "core/random.h"
 #include "core/vector.h"
+#include "structure/placement.h"
 
 #include <string.h>
 
@@ -41,14 +42,8 @@ static vz_status place_near(vz_comm comm, const double point[3], vz_structure *s
 }
 
 static vz_status place_at_centroid(vz_comm comm, vz_structure *structure) {
-    vz_sum sums[3] = {{0}};
-    for (size_t i = 0; i < structure->count; i++)
-        for (int k = 0; k < 3; k++)
-            vz_sum_add(&sums[k], structure->atoms[i].position[k]);
-    vz_comm_reduce_sums(comm, sums, 3);
     double centroid[3];
-    for (int k = 0; k < 3; k++)
-        centroid[k] = vz_sum_value(&sums[k]) / (double)structure->total;
+    vz_placement_centre(comm, structure, centroid);
     return place_near(comm, centroid, structure);
 }
 
@@ -92,12 +87,8 @@ static vz_status place(vz_comm comm, const vz_node *donors, uint64_t seed, vz_st
 
 vz_status vz_donors_place(vz_comm comm, const vz_node *donors, uint64_t seed,
                           vz_structure *structure, bool *is_random) {
-    vz_atom silicon;
-    set_element(&silicon, "Si");
-    for (size_t i = 0; i < structure->count; i++) {
-        structure->atoms[i].element = silicon.element;
-        structure->atoms[i].mass = silicon.mass;
-    }
+    for (size_t i = 0; i < structure->count; i++)
+        set_element(&structure->atoms[i], "Si");
     *is_random = false;
     if (!donors)
         return place_at_centroid(comm, structure);

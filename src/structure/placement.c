@@ -73,21 +73,25 @@ static void turn_about(double images[3][3], const double centre[3], double vecto
     memcpy(vector, turned, sizeof turned);
 }
 
-static vz_status rotate(vz_comm comm, const vz_node *node, vz_structure *structure) {
-    double images[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, centre[3];
-    VZ_TRY(parse_rotation(node, images));
+void vz_placement_centre(vz_comm comm, const vz_structure *structure, double centre[3]) {
     vz_sum sums[3] = {0};
-    bool is_fixed_by_axis = false;
-    for (size_t i = 0; i < structure->count; i++) {
+    for (size_t i = 0; i < structure->count; i++)
         for (int k = 0; k < 3; k++)
             vz_sum_add(&sums[k], structure->atoms[i].position[k]);
-        is_fixed_by_axis |= structure->atoms[i].fixed % VZ_FIXED_XYZ != 0;
-    }
-    if (vz_comm_any(comm, is_fixed_by_axis))
-        return VZ_BAD_VALUE(node, "some atoms are fixed along single axes, which cannot be turned");
     vz_comm_reduce_sums(comm, sums, 3);
     for (int k = 0; k < 3; k++)
         centre[k] = vz_sum_value(&sums[k]) / (double)structure->total;
+}
+
+static vz_status rotate(vz_comm comm, const vz_node *node, vz_structure *structure) {
+    double images[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, centre[3];
+    VZ_TRY(parse_rotation(node, images));
+    bool is_fixed_by_axis = false;
+    for (size_t i = 0; i < structure->count; i++)
+        is_fixed_by_axis |= structure->atoms[i].fixed % VZ_FIXED_XYZ != 0;
+    if (vz_comm_any(comm, is_fixed_by_axis))
+        return VZ_BAD_VALUE(node, "some atoms are fixed along single axes, which cannot be turned");
+    vz_placement_centre(comm, structure, centre);
     const double origin[3] = {0};
     for (size_t i = 0; i < structure->count; i++) {
         turn_about(images, centre, structure->atoms[i].position);

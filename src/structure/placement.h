@@ -12,5 +12,8 @@ typedef struct {
 
 extern const vz_option vz_placement_options[];
 
+// The atoms' mean position, with the same bits on any number of ranks.
+void vz_placement_centre(vz_comm comm, const vz_structure *structure, double centre[3]);
+
 // Turns, then shifts. The result has the same bits on any number of ranks.
 vz_status vz_placement_apply(vz_comm comm, const vz_placement *placement, vz_structure *structure);

@@ -112,6 +112,10 @@ void vz_shape_icosahedron(int shells, double bond, vz_sites *sites) {
 
 // `length` sites, one bond apart along z and centred on the plane z = 0.
 static void visit_column(vz_sites *sites, double x, double y, int length, double bond) {
+    if (sites->count >= sites->end || sites->count + length <= sites->first) {
+        sites->count += length;
+        return;
+    }
     for (int k = 0; k < length; k++)
         visit(sites, (double[3]){x, y, bond * (k - 0.5 * (length - 1))});
 }
