@@ -156,6 +156,14 @@ def test_a_missing_kernel_is_named(device):
     assert not Path("eval.xyz").exists()
 
 
+def test_a_model_that_the_chip_cannot_hold_is_refused():
+    small = relinked(manifest=lambda text: re.sub(r"(holds \d+) \d+", r"\1 5", text))
+    with plugged("xrt", xclbin=small):
+        message = refusal("eval", device="xrt", status=1, **KEYS)
+    assert re.search(r"has (\d+) values, but .* holds only 5 on chip; .* --values \1 ", message)
+    assert not Path("eval.xyz").exists()
+
+
 def refusal_of(device, **keys):
     return refusal("eval", device=device, **KEYS, **keys)
 

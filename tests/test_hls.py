@@ -17,7 +17,7 @@ EVERYDAY = KERNELS / "everyday.cuh"
 DESIGNS = [
     ["--cores", "2", "--schedule", "ping-pong"],
     ["--schedule", "ping-pong", "--unroll", "4"],
-    ["--cores", "4"],
+    ["--cores", "4", "--interval", "16"],
     ["--no-interleave", "--schedule", "shared"],
     [],
 ]

@@ -120,6 +120,7 @@ __global__ void k(const float *in, const float *table, float *out, int n) {
 #pragma HLS loop_tripcount max=7
         out[threadIdx.x] += s[i] * in[i];
     }
+    __syncthreads();
 #pragma unroll 1
     for (int i = 0; i < 3; i++)
         s[threadIdx.x] += i;
@@ -134,31 +135,61 @@ __global__ void k(const float *in, const float *table, float *out, int n) {
     assert translate("k.cu", "k", "--block", 64, "--cores", 3).facts["design"]["cores"] == 3
 
 
+def test_a_cache_has_a_port_to_itself_or_is_left_out():
+    Path("k.cu").write_text("""
+__global__ void k(const float *a, const float *b, const int *keys, float *out) {
+#pragma HLS cache port=a lines=8
+#pragma HLS cache port=b lines=8
+#pragma HLS cache port=out lines=8
+    int key = keys[threadIdx.x];
+    out[threadIdx.x] = a[key] + a[2 * key] + b[key];
+}
+""")
+    design = translate("k.cu", "k", "--block", 8, "--ports", 2)
+    ports = pointers(design)
+    assert re.findall(r"HLS cache port=(\w+)", design.code) == ["a"]
+    assert [name for name in ports if ports[name]["port"] == ports["a"]["port"]] == ["a"]
+    assert "'b' is left out" in design.notes and "'out' is left out" in design.notes
+
+
+def test_a_pipeline_is_as_fast_as_the_units_that_it_has():
+    design = tiled("--interval", 8)
+    assert {each["interval"] for each in design.facts["pipelines"]} == {1, 8}
+    assert design.facts["pipelines"][0]["role"] == "compute"  # clears the sums, with no unit
+    assert design.facts["pipelines"][0]["interval"] == 1
+
+
 def product_kernel(file, kernel, *options):
     flags = "-DVZ_DEVICE_CODE", "-DVZ_SIMD_DOUBLE=1", "-I", ROOT, "-I", ROOT / "src"
     source = ROOT / "accel" / "kernels" / f"{file}.cu"
     return translate(source, kernel, *flags, "--word-ports", *options)
 
 
-# Each hot kernel, with the arrays that its threads read or write side by side.
+# Each hot kernel, with the arrays that it moves only in bursts, and those that it also gathers from.
+PLAIN = ["--unroll", 1, "--partition", 32, "--interval", 1, "--schedule", "sequential"]
+ROWS = ["partners", "pair_forces"]
 HOT = [
-    ("neural", "nep_forces", ["partners"]),
-    ("neural", "spherical_forces", ["partners"]),
-    ("neural", "neural_forces", ["partners"]),
-    ("lennard_jones", "lj_forces", ["partners"]),
-    ("eam", "eam_forces", ["partners"]),
-    ("forces", "gather_forces", []),
-    ("dot", "dot_product", ["in", "out"]),
-    ("sparse", "sparse_product", ["in", "out"]),
-    ("recurrence", "subtract_shift", ["in", "out"]),
+    ("neural", "nep_forces", ["values", *ROWS], []),
+    ("neural", "spherical_forces", ["values", *ROWS], []),
+    ("neural", "neural_forces", ["values", *ROWS], []),
+    ("lennard_jones", "lj_forces", ["values", *ROWS], []),
+    ("gupta", "gupta_forces", ["values", *ROWS], []),
+    ("eam", "eam_forces", ROWS, []),
+    ("forces", "gather_forces", ["partners", "backs"], ["pair_forces"]),
+    ("dot", "dot_product", ["bonds", "potentials", "constants", "out"], ["in"]),
+    ("sparse", "sparse_product", ["starts", "lengths", "columns", "values", "out"], ["in"]),
+    ("coulomb", "coulomb_block", ["own", "others", "sums"], []),
+    ("recurrence", "subtract_shift", ["in", "out"], []),
 ]
 
 
-@pytest.mark.parametrize(("file", "kernel", "contiguous"), HOT)
-def test_hot_kernels_suit_an_alveo_u55c(file, kernel, contiguous):
-    design = product_kernel(file, kernel)
+@pytest.mark.parametrize(("file", "kernel", "contiguous", "gathered"), HOT)
+def test_hot_kernels_suit_an_alveo_u55c(file, kernel, contiguous, gathered):
+    design = product_kernel(file, kernel, "--card", "u55c", "--cores", 1, *PLAIN)
     run("cc", "-fsyntax-only", *STRICT, design.path)
     assert not design.notes and not design.facts["atomics"] and not stalls(design)
-    assert all(pointers(design)[name]["bytes_in_bursts"] > 0 for name in contiguous)
-    u55c = {"lut": 1303680, "dsp": 9024, "bram18": 4032, "uram": 960}
-    assert all(design.facts["estimate"][name] <= 0.7 * count for name, count in u55c.items())
+    ports = pointers(design)
+    for name in contiguous + gathered:
+        assert ports[name]["bytes_in_bursts"] > 0 or ports[name]["on_chip"]
+    assert not any(ports[name]["bytes_singly"] for name in contiguous)
+    assert design.facts["share_of_card"] <= 0.7

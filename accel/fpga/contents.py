@@ -23,9 +23,11 @@ class Card:
     megahertz: int
     memory: int  # bytes
     hot_units: int  # of each hot kernel
+    values: int  # of a model, that a potential's unit holds on chip
     thrift: str  # the translator's options that keep the other kernels small
     chip: dict[str, int]
     ports: int  # to memory, for the kernels
+    is_small: bool = False  # so that harmonics are computed in loops
     platform: str = ""  # Vitis's; none for an XDMA board
 
     @property
@@ -43,6 +45,7 @@ CARDS = {
         megahertz=300,
         memory=16 << 30,
         hot_units=3,
+        values=1 << 18,
         thrift="--interval 4",
         chip=dict(lut=1_303_680, dsp=9024, bram18=4032, uram=960),
         ports=31,  # the host has the 32nd
@@ -53,6 +56,7 @@ CARDS = {
         megahertz=300,
         memory=8 << 30,
         hot_units=2,
+        values=1 << 18,
         thrift="--interval 8 --schedule shared",
         chip=dict(lut=871_680, dsp=5952, bram18=2688, uram=640),
         ports=31,
@@ -63,9 +67,11 @@ CARDS = {
         megahertz=125,
         memory=1 << 30,
         hot_units=1,
+        values=1 << 15,
         thrift="--interval 32 --schedule shared --partition 1",
         chip=dict(lut=203_800, dsp=840, bram18=890, uram=0),
         ports=15,  # with the host's, one SmartConnect
+        is_small=True,
     ),
 }
 
@@ -77,7 +83,7 @@ SETS = {
     "spherical": "dynamics spherical_forces:hot",
     "neural": "dynamics neural_forces:hot",
     "lj": "dynamics lj_forces:hot",
-    "ions": "lj coulomb:double",  # for coulomb: direct
+    "ions": "lj coulomb:double coulomb_block:double:1",  # for coulomb: direct
     "eam": "dynamics eam_forces:hot",
     "particle": "lists place_sites gather_forces tally_blocks tally_parts",
     "au147": "particle spherical_forces:hot",

@@ -1,5 +1,6 @@
 #include "accel/fpga/design.h"
 
+#include "accel/device.h"
 #include "core/number.h"
 
 #include <stdio.h>
@@ -16,8 +17,19 @@ static vz_status check_source(const char *name, const char *fingerprint) {
     return VZ_OK;
 }
 
+static vz_status read_room(const char *argument, const char *values, vz_design *design) {
+    int64_t place, most;
+    VZ_REQUIRE(design->count > 0 && vz_parse_integer(argument, &place) && place >= 0 &&
+                   place < VZ_MAX_ARGUMENTS && vz_parse_integer(values, &most) && most > 0 &&
+                   most <= INT32_MAX,
+               "the design's manifest is damaged");
+    design->kernels[design->count - 1].count_argument = (int)place;
+    design->kernels[design->count - 1].most_values = (int)most;
+    return VZ_OK;
+}
+
 static vz_status read_line(const char *line, vz_design *design) {
-    char name[64], precision[8], number[24], source[64], fingerprint[24];
+    char name[64], precision[8], place[8], number[24], source[64], fingerprint[24];
     int64_t value;
     if (sscanf(line, "name %255[ -~]", design->name) == 1)
         return VZ_OK;
@@ -25,6 +37,8 @@ static vz_status read_line(const char *line, vz_design *design) {
         design->memory = (size_t)value;
         return VZ_OK;
     }
+    if (sscanf(line, "holds %7s %23s", place, number) == 2)
+        return read_room(place, number, design);
     VZ_REQUIRE(sscanf(line, "kernel %63s %7s %23s %63s %23s", name, precision, number, source,
                       fingerprint) == 5 &&
                    vz_parse_integer(number, &value) && value > 0 &&

@@ -4,10 +4,12 @@
 //     name gupta for the kc705
 //     memory 1073741824
 //     kernel gupta_forces mixed 2 gupta 5f0c6e1d2a9b3c47
+//     holds 2 32768
 //     end
 //
 // A kernel's line gives its precision, its compute units, its source file and that file's
-// fingerprint. Units are numbered in the order of these lines.
+// fingerprint. Units are numbered in the order of these lines. A kernel that holds a model on chip
+// is followed by the argument, from 0, that counts its values, and the most that it has room for.
 #pragma once
 
 #include "core/memory.h"
@@ -23,6 +25,7 @@ typedef struct {
     char name[64];
     bool is_double;
     int first_unit, units;
+    int count_argument, most_values; // the second is 0 if it holds no model
 } vz_design_kernel;
 
 typedef struct {

@@ -31,11 +31,16 @@ def parse_arguments() -> argparse.Namespace:
     add("--translator", type=Path, default=ROOT / "build" / "verlitz-hls")
     add("--platform", help="another Vitis platform than the card's usual one")
     add("--target", choices=("hw", "hw_emu"), default="hw", help="for an Alveo card")
+    add("--values", type=int, help="the largest model, in numbers, that a unit holds on chip")
     add("--jobs", type=int, default=2, help="kernels to work on at once")
     add("--estimate", action="store_true", help="stop after translating, which needs no Vitis")
     add("--force", action="store_true", help="go on though the design seems too large")
     arguments = parser.parse_args()
     arguments.output = (arguments.output or ROOT / "build" / "fpga" / arguments.card).resolve()
+    if arguments.values is None:
+        arguments.values = CARDS[arguments.card].values
+    if not 1024 <= arguments.values <= 1 << 24:
+        parser.error("--values takes a number from 1024 to 16777216")
     return arguments
 
 
@@ -58,6 +63,8 @@ def translate(
         *build_flags(kernel.precision),
     ]
     command += ["--kernel", kernel.name, "--top", kernel.top, "--slice", "--word-ports"]
+    command += [f"-DVZ_HELD_VALUES={arguments.values}", "--allow-races"]  # sim checks for those
+    command += [f"-DVZ_ROLLS_HARMONICS={int(CARDS[arguments.card].is_small)}"]
     command += ["--describe", folder / "kernel.json", "-o", folder / "kernel.c"]
     inputs = repr([fingerprint, arguments.translator.stat().st_mtime, command, attempts])
     if vendor.is_due(folder / "translated", inputs):
@@ -76,6 +83,7 @@ def translate(
         folder,
         fingerprint,
         [argument["bytes"] for argument in facts["arguments"]],
+        [(n, a["most"]) for n, a in enumerate(facts["arguments"]) if "most" in a],
         ports,
         {**facts["estimate"], "ports": len(ports)},
     )
@@ -128,6 +136,7 @@ def manifest_of(translations: list[Translation], arguments: argparse.Namespace) 
     for t in translations:
         k = t.kernel
         lines.append(f"kernel {k.name} {k.precision} {k.units} {k.source} {t.fingerprint}")
+        lines += [f"holds {argument} {most}" for argument, most in t.limits]
     return "\n".join([*lines, "end\n"])
 
 

@@ -113,6 +113,12 @@ static vz_status locate(const fpga *self, const void *memory, size_t bytes, vz_c
 static vz_status prepare_launch(const fpga *self, const vz_command *command, vz_job *job) {
     VZ_TRY(vz_design_find(&self->card.design, command->kernel->name, command->kernel->is_double,
                           &job->kernel));
+    const int most = job->kernel->most_values,
+              values = command->arguments[job->kernel->count_argument].integer;
+    VZ_REQUIRE(most == 0 || values <= most,
+               "the model has %d values, but the design '%s' holds only %d on chip; build one with "
+               "--values %d (see docs/fpga.md)",
+               values, self->card.design.name, most, values);
     job->units = VZ_MIN(job->kernel->units, command->value > 0 ? command->value : VZ_MAX_UNITS);
     for (int a = 0; a < VZ_MAX_ARGUMENTS; a++) {
         const vz_argument *given = &command->arguments[a];

@@ -17,6 +17,7 @@ class Translation:
     folder: Path
     fingerprint: str
     argument_bytes: list[int]
+    limits: list[tuple[int, int]]  # arguments that count values on chip, and the room for those
     ports: list[str]
     cost: dict[str, int]  # of one unit, estimated
 

@@ -92,6 +92,19 @@ static void keep_on_chip(hls_kernel *kernel, hls_variable *port, const hls_pragm
     hls_node *copy =
         copy_on_chip(kernel, port, hls_array_of(element, pragma->length), hls_use(port));
     kernel->body = hls_substitute(kernel->body, port, copy);
+    if (!pragma->count)
+        return;
+    hls_variable *count = NULL;
+    HLS_EACH (const hls_port, other, kernel->ports)
+        count = hls_same_text(other->variable->name, pragma->count) ? other->variable : count;
+    if (!count || !hls_is_integer(count->type))
+        hls_refuse(kernel->function->place, "on_chip: count=%s names no integer argument",
+                   pragma->count);
+    hls_node *loop = kernel->setup->kids[kernel->setup->count - 1];
+    hls_node **end = &loop->kids[HLS_TEST]->kids[1];
+    *end = hls_select(hls_binary(hls_use(count), "<", hls_clone(*end)), hls_use(count), *end);
+    loop->loop->trips = pragma->length;
+    count->most = count->most ? VZ_MIN(count->most, pragma->length) : pragma->length;
 }
 
 // Constant memory is copied on chip once. A __device__ variable stays in global memory.

@@ -3,6 +3,8 @@
 #include "accel/hls/effects.h"
 #include "accel/hls/values.h"
 
+#include <math.h>
+
 // p[a + b] for (p + a)[b], in a type in which the sum is exact.
 static hls_node *merged_index(hls_node *base, hls_node *index) {
     hls_node *first = base->kids[1], *array = base->kids[0];
@@ -67,6 +69,19 @@ static hls_node *fold_division(const hls_kernel *kernel, hls_node *node) {
     return NULL;
 }
 
+// A power of two has an exact inverse, and a multiplier is far smaller than a divider.
+static hls_node *fold_real_division(hls_node *node) {
+    const hls_node *divisor = node->kids[1];
+    const double value = divisor->kind == HLS_INTEGER ? (double)divisor->integer : divisor->real;
+    int exponent;
+    if ((divisor->kind != HLS_INTEGER && divisor->kind != HLS_REAL) ||
+        frexp(value, &exponent) != 0.5 || abs(exponent) > 100)
+        return NULL;
+    hls_node *inverse = hls_zero(node->type);
+    inverse->real = 1 / value;
+    return hls_binary(node->kids[0], "*", inverse);
+}
+
 static hls_node *fold_binary(const hls_kernel *kernel, hls_node *node) {
     hls_node *left = node->kids[0], *right = node->kids[1];
     int64_t value;
@@ -75,6 +90,8 @@ static hls_node *fold_binary(const hls_kernel *kernel, hls_node *node) {
     for (int i = 0; i < 2 && hls_is(node, HLS_BINARY, "&& ||"); i++)
         if (hls_evaluate(node->kids[i], &value) && (value != 0) == (*node->text == '&'))
             return hls_convert(node->kids[1 - i], &hls_bool);
+    if (node->type->kind == HLS_FLOATING && *node->text == '/')
+        return fold_real_division(node);
     if (node->type->kind == HLS_FLOATING || node->type->kind == HLS_BOOL)
         return NULL;
     if (hls_is(node, HLS_BINARY, "+ -") && hls_is_literal(right, 0) &&

@@ -13,6 +13,8 @@
 
 // The most iterations and operations of an unrolled loop, without and with a pragma.
 enum { SHORT_TRIPS = 32, SHORT_OPERATIONS = 1000, ASKED_TRIPS = 1024, ASKED_OPERATIONS = 40000 };
+// A user who asks for so long an interval wants a small design, in which little is unrolled.
+enum { THRIFTY_INTERVAL = 16, THRIFTY_OPERATIONS = 100 };
 // With no more threads than this, interleaving gains less than it costs.
 enum { FEW_THREADS = 4 };
 
@@ -58,10 +60,10 @@ static bool fits_unrolled(const hls_node *node, int *budget) {
     return fits;
 }
 
-static void choose_unrolling(hls_node *node, bool is_forced) {
+static void choose_unrolling(hls_node *node, int most_operations, bool is_forced) {
     if (node->kind == HLS_LOOP) {
         const bool is_asked = node->loop->unroll || is_forced;
-        int budget = is_asked ? ASKED_OPERATIONS : SHORT_OPERATIONS;
+        int budget = is_asked ? ASKED_OPERATIONS : most_operations;
         if ((is_asked || hls_count_trips(node, SHORT_TRIPS) >= 0) && fits_unrolled(node, &budget)) {
             hls_list loops = {0};
             hls_collect(node, HLS_LOOP, &loops);
@@ -72,7 +74,7 @@ static void choose_unrolling(hls_node *node, bool is_forced) {
         is_forced |= node->loop->interval > 0;
     }
     for (int i = 0; i < node->count && !hls_is_expression(node); i++)
-        choose_unrolling(node->kids[i], is_forced);
+        choose_unrolling(node->kids[i], most_operations, is_forced);
 }
 
 static bool carries_real(const hls_node *loop) {
@@ -272,7 +274,10 @@ static void count_from_zero(hls_node *loop) {
 void hls_plan_loops(hls_kernel *kernel) {
     hls_list loops = {0};
     hls_split_divisions(kernel);
-    choose_unrolling(kernel->body, false);
+    choose_unrolling(kernel->body,
+                     kernel->request->choices.interval >= THRIFTY_INTERVAL ? THRIFTY_OPERATIONS
+                                                                           : SHORT_OPERATIONS,
+                     false);
     hls_collect(kernel->body, HLS_LOOP, &loops);
     HLS_EACH (hls_node, loop, loops)
         count_from_zero(loop);

@@ -23,7 +23,8 @@ typedef struct {
     const char *directive, *options; // without those below, or the variable's name
     int factor;                      // or 0
     int length;                      // elements of a table on chip, or of a cache
-    int dimension;                   // from 1; 0 is all
+    const char *count; // the argument that tells how many of a table's elements exist, or NULL
+    int dimension;     // from 1; 0 is all
 } hls_pragma;
 
 typedef struct hls_variable {
@@ -62,6 +63,7 @@ typedef struct hls_variable {
     bool per_thread, per_core, is_doubled;
     int thread_dimensions;   // the leading ones of such an array
     const void *reloaded_by; // the hls_loop each of whose iterations fills this shared array anew
+    int most;                // that an integer argument may be, or 0
     int bundle;              // of a pointer argument
     int burst_modes;         // HLS_READS and HLS_WRITES, as far as they come in bursts
     bool in_uram;

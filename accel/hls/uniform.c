@@ -2,6 +2,7 @@
 
 #include "accel/hls/jumps.h"
 #include "accel/hls/survey.h"
+#include "accel/hls/values.h"
 
 static bool is_varying(const hls_node *node) {
     if (node->kind == HLS_ASSIGN || node->kind == HLS_INCREMENT) {
@@ -83,8 +84,15 @@ bool hls_is_uniform_statement(const hls_node *statement) {
     return !hls_varies(statement) && !hls_find_jump(statement, HLS_BREAK);
 }
 
+static bool needs_divider(const hls_node *node) {
+    int64_t divisor;
+    return hls_is(node, HLS_BINARY, "/ %") && hls_varies(node) &&
+           !hls_evaluate(node->kids[1], &divisor);
+}
+
 bool hls_is_recomputable(const hls_node *expression) {
-    if (!hls_is_pure(expression) || hls_touches_memory(expression))
+    if (!hls_is_pure(expression) || hls_touches_memory(expression) ||
+        hls_find_if(expression, needs_divider))
         return false;
     HLS_EACH (const hls_variable, variable, hls_free_variables(expression))
         if (variable->space == HLS_LOCAL && variable->varies &&

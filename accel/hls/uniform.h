@@ -15,5 +15,6 @@ bool hls_varies(const hls_node *expression);
 bool hls_loop_diverges(const hls_node *loop);
 // Whether it is enough that the block runs a statement once for all its threads.
 bool hls_is_uniform_statement(const hls_node *statement);
-// Whether a thread can compute an expression anew from its index and from uniform variables.
+// Whether a thread can compute an expression anew, from its index and from uniform variables, and
+// without a divider.
 bool hls_is_recomputable(const hls_node *expression);

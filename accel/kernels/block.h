@@ -10,6 +10,10 @@ VZ_DEVICE int vz_thread(void) {
     return (int)threadIdx.x;
 }
 
+VZ_DEVICE int vz_least(int a, int b) {
+    return a < b ? a : b;
+}
+
 // This thread's number in the whole grid.
 VZ_DEVICE size_t vz_grid_thread(int threads) {
     return (size_t)blockIdx.x * (size_t)threads + threadIdx.x;
@@ -65,6 +69,20 @@ VZ_DEVICE unsigned vz_ballot(bool flag, unsigned scratch[VZ_WARP]) {
     return bits;
 #endif
 }
+
+#ifdef __VERLITZ_HLS__
+// An FPGA reads memory fast only in bursts. This copies `count` elements of an array, from `first`
+// on, into the shared `room`, and gives a pointer through which they have their old indices.
+template <class element>
+VZ_DEVICE const element *vz_held(element *room, const element *array, ptrdiff_t first, int count) {
+    __syncthreads();
+    if (vz_thread() == 0)
+        for (int k = 0; k < count; k++)
+            room[k] = array[first + k];
+    __syncthreads();
+    return room - first;
+}
+#endif
 
 // Lowers a word of global memory to `value`. Any thread may call it. Without atomics the compute
 // units may race, and the word ends as one of the values offered, not always the least.

@@ -25,6 +25,27 @@ VZ_DEVICE place find_place(int thread, int first, int stored, int parts, int wid
     return at;
 }
 
+typedef struct {
+    const vz_bonds *bonds;
+    const double *potentials;
+} site_arrays;
+
+// An FPGA copies the part that its block needs; see vz_sites_of_block().
+VZ_DEVICE site_arrays hold_sites(const vz_bonds *bonds, const double *potentials, int thread,
+                                 int threads, int first, int order) {
+#ifdef __VERLITZ_HLS__
+    __shared__ vz_bonds held_bonds[VZ_SLOT_THREADS];
+    __shared__ double held_potentials[VZ_SLOT_THREADS];
+    const vz_site_span span = vz_sites_of_block(thread, threads, first, order);
+    const site_arrays held = {vz_held(held_bonds, bonds, span.first, span.count),
+                              vz_held(held_potentials, potentials, span.first, span.count)};
+#else
+    (void)thread, (void)threads, (void)first, (void)order;
+    const site_arrays held = {bonds, potentials};
+#endif
+    return held;
+}
+
 VZ_DEVICE size_t couple_at(place at, int plane, int slot) {
     return (size_t)plane * (size_t)at.slots + (size_t)slot;
 }
@@ -129,16 +150,16 @@ VZ_KERNEL __launch_bounds__(VZ_SLOT_THREADS, RESIDENT_BLOCKS)
     __shared__ double scratch[VZ_SLOT_THREADS];
 #ifdef __VERLITZ_HLS__
 #pragma verlitz on_chip variable = constants length = VZ_DOT_CONSTANTS
-#pragma HLS cache port = bonds lines = 4 depth = 16
-#pragma HLS cache port = potentials lines = 4 depth = 16
 #endif
+    const site_arrays sites = hold_sites(bonds, potentials, (int)blockIdx.x * VZ_SLOT_THREADS,
+                                         count * parts * width, first, parts * width);
     real square = 0, overlap = 0;
     if (vz_slot_thread() < count * parts * width) {
         const place at = find_place(vz_slot_thread(), first, stored, parts, width);
-        const vz_bonds around = bonds[at.site];
+        const vz_bonds around = sites.bonds[at.site];
         const double scale = steps[step].scale, factor = steps[step].factor; // ±1
         const scalar keep = (scalar)steps[step].keep;
-        const scalar potential = (scalar)(potentials[at.site] - factor * steps[step].shift);
+        const scalar potential = (scalar)(sites.potentials[at.site] - factor * steps[step].shift);
         real result[VZ_ORBITALS] = {0}, own[VZ_ORBITALS], old[VZ_ORBITALS];
         load_atom(out, at, at.slot, keep != 0, old);
         add_hopping(result, constants, around, in, at);
@@ -170,22 +191,22 @@ VZ_KERNEL __launch_bounds__(VZ_SLOT_THREADS, RESIDENT_BLOCKS)
     __shared__ double scratch[VZ_SLOT_THREADS];
 #ifdef __VERLITZ_HLS__
 #pragma verlitz on_chip variable = constants length = VZ_DOT_CONSTANTS
-#pragma HLS cache port = bonds lines = 4 depth = 16
-#pragma HLS cache port = potentials lines = 4 depth = 16
 #endif
     double value = 0;
     // Backwards: the product before has left its last sites in the cache, and the next one will
     // find its first sites there.
-    const int thread = (int)(gridDim.x - 1 - blockIdx.x) * VZ_SLOT_THREADS + vz_thread();
+    const int start = (int)(gridDim.x - 1 - blockIdx.x) * VZ_SLOT_THREADS,
+              thread = start + vz_thread();
+    const site_arrays sites = hold_sites(bonds, potentials, start, count * parts, first, parts);
     if (thread < count * parts) {
         const place at = find_place(thread, first, stored, parts, 1);
-        const vz_bonds around = bonds[at.site];
+        const vz_bonds around = sites.bonds[at.site];
         real result[VZ_ORBITALS] = {0}, own[VZ_ORBITALS];
         load_atom(in, at, at.slot, true, own);
         if (sublattice_of(around) == 0)
             add_hopping(result, constants, around, in, at);
         const real across = inner_product(own, result);
-        add_own_terms(result, constants, around, potentials[at.site], in, at, own);
+        add_own_terms(result, constants, around, sites.potentials[at.site], in, at, own);
         value = steps[step].scale * steps[step].factor * (across + inner_product(own, result));
     }
     vz_store_block_sums(0, value, sums, first_sum, scratch);

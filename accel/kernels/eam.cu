@@ -4,7 +4,10 @@
 VZ_KERNEL __launch_bounds__(VZ_WARP) eam_forces(VZ_POTENTIAL_PARAMETERS(vz_eam_tables)) {
     __shared__ unsigned votes[VZ_WARP];
     __shared__ double scratch[VZ_WARP];
-    (void)forces;
+#ifdef __VERLITZ_HLS__
+#pragma HLS cache port = values lines = 2048 depth = 16 // the splines can be too long to hold
+#endif
+    (void)forces, (void)value_count;
     if (!vz_turn_goes_on(watch, turn))
         return;
     const int atom = order[first + (int)blockIdx.x];
@@ -35,5 +38,6 @@ VZ_KERNEL __launch_bounds__(VZ_WARP) eam_forces(VZ_POTENTIAL_PARAMETERS(vz_eam_t
         vz_pair_store(&pairs, &pair, terms.pair.slope / 2 + embedding.slope * terms.density.slope,
                       straight);
     }
+    vz_pairs_finish(&pairs);
 }
 VZ_EXPORT(eam_forces, VZ_WARP)

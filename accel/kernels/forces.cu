@@ -8,6 +8,52 @@ VZ_DEVICE void add_pair(double sum[3], double sign, vz_pair_force p) {
         sum[a] += sign * (double)p.x[a];
 }
 
+typedef struct {
+    const int *partners, *backs;
+    const vz_pair_force *own, *others; // the forces in a site's row, and in those of its partners
+    int stride, owned;
+} rows;
+
+VZ_DEVICE void add_entries(double sum[3], rows all, size_t site, int from, int to) {
+    for (int k = from; k < to; k += VZ_GATHER_WIDTH) {
+        const size_t entry = site * (size_t)all.stride + (size_t)k;
+        const int partner = all.partners[entry], back = all.backs[entry];
+        if (site < (size_t)all.owned)
+            add_pair(sum, 1, all.own[entry]);
+        if (partner < all.owned)
+            add_pair(sum, -1, all.others[(size_t)partner * (size_t)all.stride + (size_t)back]);
+    }
+}
+
+#ifdef __VERLITZ_HLS__
+
+enum { BLOCK_SITES = VZ_GATHER_THREADS / VZ_GATHER_WIDTH, WINDOW = 2048 };
+
+// The rows of the block's `count` sites lie together, and pass through the chip in bursts.
+VZ_DEVICE void add_by_windows(double sum[3], rows all, size_t site, int lane, int length, int first,
+                              int count) {
+    __shared__ int partners[WINDOW], backs[WINDOW];
+    __shared__ vz_pair_force own[WINDOW];
+    const ptrdiff_t start = (ptrdiff_t)first * all.stride;
+    const int entries = count * all.stride,
+              with_forces = max(min(all.owned - first, count), 0) * all.stride;
+    for (int done = 0; done < entries; done += WINDOW) {
+        const int held = min(entries - done, WINDOW);
+        const rows window = {vz_held(partners, all.partners, start + done, held),
+                             vz_held(backs, all.backs, start + done, held),
+                             vz_held(own, all.own, start + done, min(with_forces - done, held)),
+                             all.others,
+                             all.stride,
+                             all.owned};
+        const int passed = done - ((int)site - first) * all.stride; // of this row's entries
+        const int from = max(passed, 0);
+        add_entries(sum, window, site, from + ((lane - from) & (VZ_GATHER_WIDTH - 1)),
+                    min(passed + held, length));
+    }
+}
+
+#endif
+
 VZ_KERNEL __launch_bounds__(VZ_GATHER_THREADS)
     gather_forces(const int *counts, const int *partners, const int *backs, int stride,
                   const vz_pair_force *pair_forces, int owned, int first, int count,
@@ -18,14 +64,14 @@ VZ_KERNEL __launch_bounds__(VZ_GATHER_THREADS)
     const size_t n = vz_grid_thread(VZ_GATHER_THREADS) / VZ_GATHER_WIDTH, site = (size_t)first + n;
     const int lane = vz_thread() % VZ_GATHER_WIDTH, length = n < (size_t)count ? counts[site] : 0;
     vz_force sum = {{0, 0, 0, 0}};
-    for (int k = lane; k < length; k += VZ_GATHER_WIDTH) {
-        const size_t entry = site * (size_t)stride + (size_t)k;
-        const int partner = partners[entry], back = backs[entry];
-        if (site < (size_t)owned)
-            add_pair(sum.x, 1, pair_forces[entry]);
-        if (partner < owned)
-            add_pair(sum.x, -1, pair_forces[(size_t)partner * (size_t)stride + (size_t)back]);
-    }
+    const rows all = {partners, backs, pair_forces, pair_forces, stride, owned};
+#ifdef __VERLITZ_HLS__
+    const int before = (int)blockIdx.x * BLOCK_SITES;
+    add_by_windows(sum.x, all, site, lane, length, first + before,
+                   vz_least(count - before, BLOCK_SITES));
+#else
+    add_entries(sum.x, all, site, lane, length);
+#endif
     VZ_UNROLL
     for (int a = 0; a < 3; a++)
         sum.x[a] = vz_group_sum(sum.x[a], VZ_GATHER_WIDTH, scratch);

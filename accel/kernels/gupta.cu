@@ -10,7 +10,10 @@ VZ_DEVICE vz_gupta_terms terms_of(const vz_gupta_tables *metal, const scalar *va
 VZ_KERNEL __launch_bounds__(VZ_WARP, 1) gupta_forces(VZ_POTENTIAL_PARAMETERS(vz_gupta_tables)) {
     __shared__ unsigned votes[VZ_WARP];
     __shared__ double scratch[VZ_WARP];
-    (void)forces;
+#ifdef __VERLITZ_HLS__
+#pragma verlitz on_chip variable = values length = VZ_HELD_VALUES count = value_count
+#endif
+    (void)forces, (void)value_count;
     if (!vz_turn_goes_on(watch, turn))
         return;
     const int atom = order[first + (int)blockIdx.x];
@@ -39,5 +42,6 @@ VZ_KERNEL __launch_bounds__(VZ_WARP, 1) gupta_forces(VZ_POTENTIAL_PARAMETERS(vz_
         vz_pair_store(&pairs, &pair, terms.repulsion.slope + embedding.slope * terms.density.slope,
                       straight);
     }
+    vz_pairs_finish(&pairs);
 }
 VZ_EXPORT(gupta_forces, VZ_WARP)

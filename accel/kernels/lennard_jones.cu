@@ -4,7 +4,10 @@
 VZ_KERNEL __launch_bounds__(VZ_WARP) lj_forces(VZ_POTENTIAL_PARAMETERS(vz_lj_tables)) {
     __shared__ unsigned votes[VZ_WARP];
     __shared__ double scratch[VZ_WARP];
-    (void)forces;
+#ifdef __VERLITZ_HLS__
+#pragma verlitz on_chip variable = values length = VZ_HELD_VALUES count = value_count
+#endif
+    (void)forces, (void)value_count;
     if (!vz_turn_goes_on(watch, turn))
         return;
     const int atom = order[first + (int)blockIdx.x];
@@ -17,11 +20,11 @@ VZ_KERNEL __launch_bounds__(VZ_WARP) lj_forces(VZ_POTENTIAL_PARAMETERS(vz_lj_tab
     real sum = 0;
     for (int k = vz_thread(); k < pairs.count; k += VZ_WARP) {
         const vz_pair pair = vz_pair_at(&pairs, k);
-        const real_int other = (real_int)sites[pairs.row[pair.entry]].type;
-        const vz_curve term = vz_lj_pair(&model, values, own, other, pair.r);
+        const vz_curve term = vz_lj_pair(&model, values, own, pair.tag, pair.r);
         sum += term.value;
         vz_pair_store(&pairs, &pair, term.slope / 2, straight);
     }
+    vz_pairs_finish(&pairs);
     const double energy = vz_group_sum((double)sum, VZ_WARP, scratch) / 2;
     if (vz_thread() == 0)
         energies[atom] = energy + (double)vz_lj_self_energy(&model, own);

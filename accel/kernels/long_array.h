@@ -57,6 +57,17 @@ VZ_DEVICE int vz_slot_thread(void) {
     return (int)vz_grid_thread(VZ_SLOT_THREADS);
 }
 
+typedef struct {
+    int first, count;
+} vz_site_span;
+
+// Of a block that starts at `thread`, when `threads` take the slots of the sites from `first` on.
+VZ_DEVICE vz_site_span vz_sites_of_block(int thread, int threads, int first, int order) {
+    const int last = vz_least(thread + VZ_SLOT_THREADS, threads) - 1;
+    const vz_site_span span = {first + thread / order, last / order - thread / order + 1};
+    return span;
+}
+
 // Stores the block's sums of two quantities as pair `first` + blockIdx.x of `sums`.
 VZ_DEVICE void vz_store_block_sums(double a, double b, double *sums, int first, double *scratch) {
     a = vz_block_sum(a, VZ_SLOT_THREADS, scratch);

@@ -3,6 +3,7 @@
 // A thread takes a pair, a harmonic, a channel or a neuron, as each stage has them.
 #include "accel/kernels/network.h"
 #include "accel/kernels/pairs.h"
+#include "accel/kernels/rolled_harmonics.h"
 #include "physics/channels.h"
 #include "physics/invariants.h"
 #include "physics/network.h"
@@ -26,10 +27,6 @@ typedef struct {
     // Shared. The tile holds [chunk][row] harmonics; other stages use it as scratch.
     real *tile, *weights, *moments, *gradient, *descriptor;
 } workspace;
-
-VZ_DEVICE int least(int a, int b) {
-    return a < b ? a : b;
-}
 
 // g_n and its slope for GROUP channels from `first` on; zero past the last.
 VZ_DEVICE void mix_group(const workspace *w, const part *kind, int first, const vz_pair *pair,
@@ -74,7 +71,7 @@ VZ_DEVICE void radial_forward(const workspace *w) {
         for (int n = 0; n < GROUP; n++)
             w->tile[vz_thread() * GROUP + n] = sums[n];
         __syncthreads();
-        if (vz_thread() < least(GROUP, w->radial.channels - first)) {
+        if (vz_thread() < vz_least(GROUP, w->radial.channels - first)) {
             real sum = 0;
             for (int t = 0; t < VZ_WARP; t++)
                 sum += w->tile[t * GROUP + vz_thread()];
@@ -105,11 +102,14 @@ VZ_DEVICE void angular_forward(const workspace *w) {
     for (int m = vz_thread(); m < w->angular.channels * w->row; m += VZ_WARP)
         w->moments[m] = 0;
     for (int start = 0; start < w->pairs.inner; start += w->chunk) {
-        const int count = least(w->chunk, w->pairs.inner - start);
+        const int count = vz_least(w->chunk, w->pairs.inner - start);
         const bool has_pair = vz_thread() < count;
         const vz_pair pair = vz_pair_at(&w->pairs, start + (has_pair ? vz_thread() : 0));
         if (has_pair) {
-            vz_harmonics(w->degree, pair.u, w->tile + vz_thread() * w->row);
+            if (VZ_ROLLS_HARMONICS)
+                vz_rolled_harmonics(w->degree, pair.u, w->tile + vz_thread() * w->row);
+            else
+                vz_harmonics(w->degree, pair.u, w->tile + vz_thread() * w->row);
             w->tile[vz_thread() * w->row + VZ_HARMONICS(w->degree)] = 1;
         }
         for (int first = 0; first < w->angular.channels; first += GROUP) {
@@ -134,9 +134,9 @@ VZ_DEVICE real through_network(const workspace *w) {
     const vz_neural_tables *tables = w->tables;
     const vz_invariants form = {w->degree,
                                 w->spherical,
-                                tables->invariants,
-                                tables->five_body,
-                                tables->cubic_count,
+                                w->spherical ? w->degree + 1 : tables->invariants,
+                                w->spherical ? -1 : tables->five_body,
+                                w->spherical ? 0 : tables->cubic_count,
                                 tables->cubic,
                                 w->values + tables->cubic_coefficients,
                                 w->values + tables->norms};
@@ -148,7 +148,7 @@ VZ_DEVICE real through_network(const workspace *w) {
     const real energy =
         vz_warp_network(&tables->network, w->values + w->centre->warp_network, w->gradient);
     for (int first = 0; first < total; first += w->chunk) {
-        const int count = least(w->chunk, total - first), n = first + vz_thread();
+        const int count = vz_least(w->chunk, total - first), n = first + vz_thread();
         if (vz_thread() < count)
             vz_invariants_pull_back(&form, w->moments + n * w->row, w->descriptor + radial + n,
                                     w->gradient + radial + n, total,
@@ -174,12 +174,15 @@ VZ_DEVICE real angular_backward(const workspace *w, const vz_pair *pair, real si
             held[(2 * n + 1) * VZ_WARP] = g[n].slope;
         }
         VZ_ROLLED
-        for (int n = 0; n < least(GROUP, w->angular.channels - first); n++) {
+        for (int n = 0; n < vz_least(GROUP, w->angular.channels - first); n++) {
             const real *adjoints = w->moments + (first + n) * w->row;
             const real u[3] = {pair->u[0], pair->u[1],
                                w->degree > 4 ? vz_opaque(pair->u[2]) : pair->u[2]};
             real gradient[3];
-            const real sum = vz_harmonics_pull_back(w->degree, u, adjoints, adjoints, gradient);
+            const real sum =
+                VZ_ROLLS_HARMONICS
+                    ? vz_rolled_pull_back(w->degree, u, adjoints, gradient)
+                    : vz_harmonics_pull_back(w->degree, u, adjoints, adjoints, gradient);
             slope += held[(2 * n + 1) * VZ_WARP] *
                      (w->spherical ? sum + adjoints[VZ_HARMONICS(w->degree)] : sum);
             for (int a = 0; a < 3; a++)
@@ -223,6 +226,7 @@ VZ_DEVICE real backward(const workspace *w) {
         }
         vz_pair_store(&w->pairs, &pair, slope, sideways);
     }
+    vz_pairs_finish(&w->pairs);
     return energy;
 }
 
@@ -267,8 +271,9 @@ VZ_DEVICE void serve_atom(vz_neural_room room, real *tile, real *moments, real *
     __shared__ double scratch[VZ_WARP];
 #ifdef __VERLITZ_HLS__
 #pragma HLS cache port = tables lines = 64 depth = 16
-#pragma HLS cache port = values lines = 512 depth = 32
+#pragma verlitz on_chip variable = values length = VZ_HELD_VALUES count = value_count
 #endif
+    (void)value_count;
     if (!vz_turn_goes_on(watch, turn))
         return;
     const int atom = order[first + (int)blockIdx.x];

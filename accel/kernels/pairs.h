@@ -3,6 +3,9 @@
 // An atom's pairs are the entries of its row within the cutoff: first the inner ones, then the
 // others, both in canonical order. Pair k goes to thread k mod VZ_WARP, so results do not depend on
 // when the lists were made.
+//
+// An FPGA holds the row on chip. It gathers each neighbour once, keeps the separation where the
+// force will be, and writes the forces back in one burst.
 #pragma once
 
 #include "accel/kernels/block.h"
@@ -13,14 +16,15 @@ typedef struct {
     vz_site centre;
     const int *row;
     int *chosen; // entries: the inner ones from the front, the others from the back
-    vz_pair_force *forces;
-    int length; // of the row
+    vz_pair_force *forces, *stored; // the second in global memory; elsewhere the same
+    int length;                     // of the row
     int count, inner;
 } vz_pairs;
 
 typedef struct {
     real u[3], r; // direction and length of the separation
     int type;     // the neighbour's
+    real_int tag; // the same word in full, with any charge
     int entry;
 } vz_pair;
 
@@ -28,11 +32,51 @@ VZ_DEVICE vz_pairs vz_pairs_of(int atom, const vz_site *sites, const int *counts
                                const int *partners, int stride, int *chosen,
                                vz_pair_force *pair_forces) {
     const size_t start = (size_t)atom * (size_t)stride;
-    const vz_pairs pairs = {
-        sites, sites[atom], partners + start, chosen + start, pair_forces + start, counts[atom], 0,
-        0};
+#ifdef __VERLITZ_HLS__
+    __shared__ int entries[VZ_MAX_NEIGHBOURS];
+    __shared__ vz_pair_force forces[VZ_MAX_NEIGHBOURS];
+#else
+    int *entries = chosen + start;
+    vz_pair_force *forces = pair_forces + start;
+#endif
+    const vz_pairs pairs = {sites,        sites[atom], partners + start,
+                            entries,      forces,      pair_forces + start,
+                            counts[atom], 0,           0};
     return pairs;
 }
+
+// Sets the separation of an entry, and returns its square.
+VZ_DEVICE real vz_pairs_gather(const vz_pairs *pairs, int entry, real d[3], real_int *tag) {
+    const vz_site other = pairs->sites[pairs->row[entry]];
+    *tag = (real_int)other.type;
+    return vz_separation(pairs->centre, other, d);
+}
+
+#ifdef __VERLITZ_HLS__
+VZ_DEVICE void vz_pairs_keep(const vz_pairs *pairs, int entry, const real d[3], real_int tag) {
+    pairs->forces[entry] = {{d[0], d[1], d[2]}, vz_from_bits((real_bits)tag)};
+}
+
+VZ_DEVICE real vz_pairs_recall(const vz_pairs *pairs, int entry, real d[3], real_int *tag) {
+    const vz_pair_force kept = pairs->forces[entry];
+    *tag = (real_int)vz_bits_of(kept.unused);
+    for (int a = 0; a < 3; a++)
+        d[a] = kept.x[a];
+    return d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
+}
+
+// All threads must call it, after the last vz_pair_store().
+VZ_DEVICE void vz_pairs_finish(const vz_pairs *pairs) {
+    __syncthreads();
+    if (vz_thread() == 0)
+        for (int entry = 0; entry < pairs->length; entry++)
+            pairs->stored[entry] = pairs->forces[entry];
+}
+#else
+#define vz_pairs_keep(pairs, entry, d, tag) ((void)0)
+#define vz_pairs_recall vz_pairs_gather
+#define vz_pairs_finish(pairs) ((void)0)
+#endif
 
 VZ_DEVICE real vz_slack_square(double cutoff) {
     return VZ_REAL((cutoff + VZ_CUTOFF_SLACK) * (cutoff + VZ_CUTOFF_SLACK));
@@ -48,8 +92,11 @@ VZ_DEVICE void vz_pairs_choose(vz_pairs *pairs, double inner_cutoff, double cuto
     for (int first = 0; first < pairs->length; first += VZ_WARP) {
         const int entry = first + vz_thread();
         real d[3], distance = square + inner_square;
-        if (entry < pairs->length)
-            distance = vz_separation(pairs->centre, pairs->sites[pairs->row[entry]], d);
+        if (entry < pairs->length) {
+            real_int tag;
+            distance = vz_pairs_gather(pairs, entry, d, &tag);
+            vz_pairs_keep(pairs, entry, d, tag);
+        }
         const bool is_inner = distance < inner_square, is_outer = !is_inner && distance < square;
         const unsigned inner_bits = vz_ballot(is_inner, scratch);
         const unsigned outer_bits = vz_ballot(is_outer, scratch);
@@ -70,9 +117,8 @@ VZ_DEVICE void vz_pairs_choose(vz_pairs *pairs, double inner_cutoff, double cuto
 VZ_DEVICE vz_pair vz_pair_at(const vz_pairs *pairs, int k) {
     vz_pair pair;
     pair.entry = pairs->chosen[k < pairs->inner ? k : pairs->length - 1 - (k - pairs->inner)];
-    const vz_site other = pairs->sites[pairs->row[pair.entry]];
-    pair.type = (int)other.type;
-    pair.r = vz_sqrt(vz_separation(pairs->centre, other, pair.u));
+    pair.r = vz_sqrt(vz_pairs_recall(pairs, pair.entry, pair.u, &pair.tag));
+    pair.type = (int)pair.tag;
     const real inverse = 1 / pair.r;
     for (int a = 0; a < 3; a++)
         pair.u[a] *= inverse;

@@ -22,7 +22,8 @@ typedef struct {
 VZ_DEVICE int vz_tally_atom(int each) {
     const int blocks = (each + VZ_TALLY_THREADS - 1) / VZ_TALLY_THREADS, block = (int)blockIdx.x;
     const int within = block % blocks * VZ_TALLY_THREADS + vz_thread();
-    return within < each ? block / blocks * each + within : -1;
+    const int start = block / blocks * each;
+    return within < each ? start + within : -1;
 }
 
 // Whole numbers below 2⁴⁴, of which doubles add a block's exactly. A term too large makes a NaN.

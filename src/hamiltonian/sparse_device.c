@@ -26,9 +26,8 @@ static void append_entry(const vz_operator *op, size_t row, size_t e, vz_buffer 
 }
 
 static double describe(const vz_operator *op, vz_buffer arrays[VZ_MODEL_ARRAYS]) {
+    vz_buffer_append(&arrays[STARTS], &(int64_t){0}, sizeof(int64_t));
     for (size_t first = 0; first < op->sites; first += VZ_SLICE_ROWS) {
-        const int64_t start = (int64_t)(arrays[COLUMNS].size / sizeof(uint32_t));
-        vz_buffer_append(&arrays[STARTS], &start, sizeof start);
         size_t longest = 0;
         for (size_t row = first; row < first + VZ_SLICE_ROWS; row++) {
             const size_t padded = vz_blocks(row_length(op, row), VZ_ENTRY_GROUP) * VZ_ENTRY_GROUP;
@@ -37,6 +36,8 @@ static double describe(const vz_operator *op, vz_buffer arrays[VZ_MODEL_ARRAYS])
         }
         for (size_t n = 0; n < longest * VZ_SLICE_ROWS; n++)
             append_entry(op, first + n % VZ_SLICE_ROWS, n / VZ_SLICE_ROWS, arrays);
+        const int64_t end = (int64_t)(arrays[COLUMNS].size / sizeof(uint32_t));
+        vz_buffer_append(&arrays[STARTS], &end, sizeof end);
     }
     return ((const vz_sparse_model *)op->model)->unit;
 }

@@ -172,11 +172,12 @@ static void start_ghosts(const vz_system *system) {
 
 static void queue_potential(const vz_system *system, int first, int end, int turn) {
     const vz_resident *own = system->resident;
-    VZ_LAUNCH_LIKE(vz_any_potential, own->device, own->precision,
-                   system->work->evaluator.device_kernel, (size_t)(end - first), own->tables,
-                   own->tables, own->sites, own->order, first, own->counts, own->partners,
-                   own->stride, own->chosen, own->pair_forces, own->energies, own->forces,
-                   own->watch, turn);
+    const vz_evaluator *evaluator = &system->work->evaluator;
+    VZ_LAUNCH_LIKE(vz_any_potential, own->device, own->precision, evaluator->device_kernel,
+                   (size_t)(end - first), own->tables, own->tables,
+                   (int)(evaluator->tables_size / vz_scalar_size(own->precision)), own->sites,
+                   own->order, first, own->counts, own->partners, own->stride, own->chosen,
+                   own->pair_forces, own->energies, own->forces, own->watch, turn);
 }
 
 static void queue_gathering(const vz_system *system, size_t first, size_t count, int turn) {

@@ -11,10 +11,12 @@ import pytest
 from fpga import stand_ins
 from harness import verlitz
 from reference import RandomNep
+from test_classical import IONS, salt
 
 AU147 = {"shape": "icosahedron", "element": "Au", "shells": 4}
 CRYSTAL = {"shape": "fcc", "element": "Au", "cells": [2, 2, 2]}
 RUN = dict(structure=CRYSTAL, ensemble="langevin", temperature=600, steps=4, ranks=2)
+DIRECT = IONS | {"coulomb": "direct"}
 DOT = dict(structure={"shape": "dot", "cells": [2, 1, 1]}, levels=2)
 
 
@@ -33,8 +35,9 @@ def result_of(command: str, device: str, **keys: Any) -> Any:
     [
         ("u55c", "nep", "md", dict(RUN, potential="nep.txt"), 1e-6),
         ("u55c", "spherical", "md", dict(RUN, potential="gold"), 1e-6),
+        ("u55c", "ions", "md", dict(RUN, structure="salt.xyz", potential=DIRECT), 1e-6),
         ("u55c", "dot", "eig", DOT, 1e-9),
-        ("kc705", "au147 --force", "eval", dict(structure=AU147, potential="gold-clusters"), 2e-4),
+        ("kc705", "au147", "eval", dict(structure=AU147, potential="gold-clusters"), 2e-4),
     ],
 )
 def test_set(
@@ -46,6 +49,7 @@ def test_set(
     monkeypatch: pytest.MonkeyPatch,
 ) -> None:
     RandomNep(("Au",)).write("nep.txt")
+    ase.io.write("salt.xyz", salt(False))
     built, folder = stand_ins.design("all", card, *words.split()), Path("cards").resolve()
     with contextlib.ExitStack() as stack:
         if card == "kc705":

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     hls_variable *variable;
     double in_bursts, singly;
+    bool is_on_chip; // copied in one burst before the first block
 } hls_traffic;
 
 typedef struct {

@@ -6,12 +6,17 @@
 
 enum { CONTROL_LUTS = 120 }; // the state machine and counters of one piece
 
-// One bit for each bundle and direction that a piece uses.
+enum { MOST_BUNDLES = 31 }; // that are told apart
+
+// One bit for each bundle and direction that a piece uses, and the last for the tables that were
+// copied on chip, of which there is one for all cores.
 static uint64_t channels_of(const hls_piece *piece) {
     uint64_t channels = 0;
     HLS_EACH (const hls_touch, touch, piece->trace.touches)
         if (hls_is_global(touch->object))
-            channels |= (uint64_t)touch->mode << 2 * (touch->object->bundle % 32);
+            channels |= (uint64_t)touch->mode << 2 * (touch->object->bundle % MOST_BUNDLES);
+        else if (touch->object->space == HLS_TABLE && !touch->object->initial)
+            channels |= UINT64_C(1) << 63;
     HLS_EACH (const hls_piece, part, piece->parts)
         channels |= channels_of(part);
     return channels;
@@ -108,7 +113,7 @@ static void add_bundle(hls_figures *figures, const hls_model *model, int bundle,
             hls_add_area(&figures->area, hls_bank_area(cache->length, word, false), 1);
         }
     }
-    const uint64_t modes = channels_of(model->root) >> 2 * (bundle % 32);
+    const uint64_t modes = channels_of(model->root) >> 2 * (bundle % MOST_BUNDLES);
     for (int mode = HLS_READS; mode <= HLS_WRITES; mode++)
         if (modes & (uint64_t)mode || (mode == HLS_READS && !(modes & HLS_WRITES)))
             hls_add_area(&figures->area, hls_port_area(widest, burst_modes & mode), 1);

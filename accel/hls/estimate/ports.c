@@ -3,6 +3,8 @@
 
 #include "accel/hls/effects.h"
 
+#include <math.h>
+
 // Unconditional accesses must cover one stretch of memory, which the next iteration continues.
 static bool runs_on(const hls_piece *piece, const hls_variable *pointer, int mode) {
     const hls_touch *first = NULL;
@@ -29,7 +31,9 @@ bool hls_is_burst(const hls_piece *piece, const hls_variable *pointer, int mode)
 
 static void count_traffic(const hls_model *model, hls_traffic *traffic) {
     hls_variable *pointer = traffic->variable;
-    traffic->in_bursts = traffic->singly = pointer->burst_modes = 0;
+    traffic->in_bursts = traffic->singly = 0;
+    traffic->is_on_chip = hls_mentions(model->kernel->setup, pointer);
+    pointer->burst_modes = traffic->is_on_chip ? HLS_READS : 0;
     HLS_EACH (const hls_piece, piece, model->leaves)
         for (int mode = HLS_READS; mode <= HLS_WRITES; mode++) {
             const bool is_burst = hls_is_burst(piece, pointer, mode);
@@ -41,13 +45,12 @@ static void count_traffic(const hls_model *model, hls_traffic *traffic) {
         }
 }
 
-// How often a pointer would wait for the others of a bundle, and a little for caches and unlike
-// widths.
+// How often a pointer would wait for the others of a bundle, and a little for unlike widths.
 static double crowding(const hls_model *model, const hls_variable *pointer, int bundle) {
     double waits = 0;
     HLS_EACH (const hls_traffic, other, model->traffic)
         if (other->variable->bundle == bundle)
-            waits += hls_find_pragma(other->variable, "cache")                              ? 1000
+            waits += hls_find_pragma(other->variable, "cache") ? HUGE_VAL
                      : other->variable->type->element->size == pointer->type->element->size ? 1
                                                                                             : 100;
     HLS_EACH (const hls_piece, piece, model->leaves) {
@@ -77,31 +80,59 @@ static int by_traffic(const void *a, const void *b) {
                        : first->variable->bundle - second->variable->bundle;
 }
 
+static void drop_cache(hls_kernel *kernel, hls_variable *pointer, const char *reason) {
+    const hls_list pragmas = pointer->pragmas;
+    pointer->pragmas = (hls_list){0};
+    HLS_EACH (const hls_pragma, pragma, pragmas)
+        if (!hls_same_text(pragma->directive, "cache"))
+            hls_push(&pointer->pragmas, pragma);
+    hls_note(kernel, kernel->function->place,
+             hls_format("the cache of '%s' is left out, since %s", pointer->name, reason));
+}
+
+// Vitis gives a cache only to a pointer that has a bundle to itself.
 static void share_bundles(hls_model *model, int most) {
+    int cached = 0;
     qsort(model->traffic.items, (size_t)model->traffic.count, sizeof(void *), by_traffic);
-    HLS_EACH (const hls_traffic, traffic, model->traffic)
-        traffic->variable->bundle = -1;
+    HLS_EACH (const hls_traffic, traffic, model->traffic) {
+        hls_variable *pointer = traffic->variable;
+        if (hls_find_pragma(pointer, "cache") && cached == most - 1)
+            drop_cache(model->kernel, pointer, "--ports leaves it no port of its own");
+        pointer->bundle = hls_find_pragma(pointer, "cache") ? cached++ : -1;
+    }
     model->bundles = most;
     HLS_EACH (const hls_traffic, traffic, model->traffic)
-        traffic->variable->bundle = quietest_bundle(model, traffic->variable);
-    HLS_EACH (hls_traffic, traffic, model->traffic)
-        count_traffic(model, traffic);
+        if (traffic->variable->bundle < 0)
+            traffic->variable->bundle = quietest_bundle(model, traffic->variable);
 }
 
 void hls_assign_bundles(hls_model *model) {
-    const hls_kernel *kernel = model->kernel;
-    HLS_EACH (const hls_port, port, kernel->ports)
-        if (hls_is_global(port->variable) && hls_mentions(kernel->body, port->variable)) {
-            hls_traffic *traffic = HLS_NEW(hls_traffic);
-            traffic->variable = port->variable;
-            port->variable->bundle = model->bundles++;
-            hls_push(&model->traffic, traffic);
+    hls_kernel *kernel = model->kernel;
+    hls_list unused = {0};
+    bool are_all_cached = true;
+    HLS_EACH (const hls_port, port, kernel->ports) {
+        hls_variable *pointer = port->variable;
+        const bool is_used = hls_is_global(pointer) && hls_mentions(kernel->body, pointer);
+        if (hls_find_pragma(pointer, "cache") && (!is_used || pointer->writes > 0))
+            drop_cache(kernel, pointer, "only a pointer that is just read can have one");
+        if (!is_used) {
+            if (hls_is_global(pointer))
+                hls_push(&unused, pointer);
+            continue;
         }
+        hls_traffic *traffic = HLS_NEW(hls_traffic);
+        traffic->variable = pointer;
+        pointer->bundle = model->bundles++;
+        are_all_cached &= hls_find_pragma(pointer, "cache") != NULL;
+        hls_push(&model->traffic, traffic);
+    }
     HLS_EACH (hls_traffic, traffic, model->traffic)
         count_traffic(model, traffic);
+    model->bundles += are_all_cached && model->bundles > 0 && unused.count > 0;
     if (kernel->request->ports && model->bundles > kernel->request->ports)
         share_bundles(model, kernel->request->ports);
-    HLS_EACH (const hls_port, port, kernel->ports)
-        if (hls_is_global(port->variable) && !hls_mentions(kernel->body, port->variable))
-            port->variable->bundle = quietest_bundle(model, port->variable);
+    HLS_EACH (hls_traffic, traffic, model->traffic)
+        count_traffic(model, traffic);
+    HLS_EACH (hls_variable, pointer, unused)
+        pointer->bundle = quietest_bundle(model, pointer);
 }

@@ -72,6 +72,7 @@ static void add_details(hls_list *lines, const hls_model *model) {
                                    hls_format("gmem%d", traffic->variable->bundle),
                                    traffic->in_bursts, traffic->singly,
                                    hls_find_pragma(traffic->variable, "cache") ? "  through a cache"
+                                   : traffic->is_on_chip                       ? "  copied on chip"
                                                                                : ""));
 }
 
@@ -130,13 +131,15 @@ static const char *argument_object(const hls_model *model, const hls_variable *v
     const char *port =
         hls_is_global(variable)
             ? hls_format("\"gmem%d\", \"element_bytes\": %" PRId64
-                         ", \"bytes_in_bursts\": %.0f, \"bytes_singly\": %.0f, \"cached\": %s",
+                         ", \"bytes_in_bursts\": %.0f, \"bytes_singly\": %.0f, \"cached\": %s, "
+                         "\"on_chip\": %s",
                          variable->bundle, variable->type->element->size, own.in_bursts, own.singly,
-                         truth(hls_find_pragma(variable, "cache")))
+                         truth(hls_find_pragma(variable, "cache")), truth(own.is_on_chip))
             : "null";
-    return hls_format("{\"name\": %s, \"type\": %s, \"bytes\": %" PRId64 ", \"port\": %s}",
+    return hls_format("{\"name\": %s, \"type\": %s, \"bytes\": %" PRId64 ", \"port\": %s%s}",
                       quoted(variable->name), quoted(hls_type_name(variable->type)),
-                      variable->type->size, port);
+                      variable->type->size, port,
+                      variable->most ? hls_format(", \"most\": %d", variable->most) : "");
 }
 
 static const char *pipeline_object(const hls_piece *piece) {

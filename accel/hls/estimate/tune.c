@@ -236,6 +236,34 @@ static void choose_lanes(const hls_model *model, hls_piece *piece, const hls_cho
     }
 }
 
+static int units_at(const hls_piece *piece, int kind, int interval) {
+    const int lanes = piece->kind == HLS_PIPELINE ? piece->node->loop->lanes : 1;
+    return (piece->trace.units[kind] * lanes + interval - 1) / interval;
+}
+
+// A long interval is chosen to save units. Each pipeline then runs as fast as those units let it.
+static void use_idle_units(const hls_model *model, const hls_choices *choices) {
+    int pool[HLS_UNIT_KINDS] = {0};
+    HLS_EACH (const hls_piece, piece, model->leaves)
+        for (int kind = 0; kind < HLS_UNIT_KINDS && hls_shares_units(model->kernel); kind++)
+            if (hls_units[kind].operations)
+                pool[kind] = VZ_MAX(pool[kind], units_at(piece, kind, piece->interval));
+    HLS_EACH (hls_piece, piece, model->leaves) {
+        if (piece->kind != HLS_PIPELINE || choices->interval == 1)
+            continue;
+        const hls_piece slow = *piece;
+        hls_choices faster = *choices;
+        faster.interval = 1;
+        for (int kind = HLS_INTEGER_MULTIPLY; kind < HLS_UNIT_KINDS; kind++)
+            while (units_at(piece, kind, faster.interval) >
+                   VZ_MAX(pool[kind], units_at(piece, kind, slow.interval)))
+                faster.interval++;
+        set_interval(model, piece, piece->node->loop->lanes, &faster, false);
+        piece->stalls_on_reals = slow.stalls_on_reals;
+        piece->node->loop->cycles = piece->interval;
+    }
+}
+
 static int by_iterations(const void *a, const void *b) {
     const hls_piece *first = *(hls_piece *const *)a, *second = *(hls_piece *const *)b;
     const double excess = second->runs * second->trips - first->runs * first->trips;
@@ -261,6 +289,7 @@ void hls_tune(const hls_model *model, const hls_choices *choices, const hls_card
         if (loop)
             loop->cycles = piece->interval;
     }
+    use_idle_units(model, choices);
     HLS_EACH (const hls_memory, memory, model->memories) {
         hls_variable *array = memory->variable;
         const int64_t word = hls_innermost(array->type)->size;

@@ -169,15 +169,18 @@ static void obey_variable_pragma(const hls_importer *importer, const hls_remark 
         if (*word && strncasecmp(word, "variable=", 9) != 0 && strncasecmp(word, "port=", 5) != 0 &&
             strncasecmp(word, "factor=", 7) != 0 && strncasecmp(word, "dim=", 4) != 0)
             hls_push(&options, word);
-    *pragma = (hls_pragma){
-        directive, hls_join(&options, " "), count_option(importer, remark, "factor", 0),
-        hls_same_text(directive, "cache")
-            ? (int)VZ_MIN((int64_t)count_option(importer, remark, "lines", 1) *
-                              count_option(importer, remark, "depth", 16),
-                          INT32_MAX)
-            : count_option(importer, remark, "length", 0),
-        hls_same_text(option(remark->text, "dim"), "0") ? 0
-                                                        : count_option(importer, remark, "dim", 1)};
+    *pragma = (hls_pragma){directive,
+                           hls_join(&options, " "),
+                           count_option(importer, remark, "factor", 0),
+                           hls_same_text(directive, "cache")
+                               ? (int)VZ_MIN((int64_t)count_option(importer, remark, "lines", 1) *
+                                                 count_option(importer, remark, "depth", 16),
+                                             INT32_MAX)
+                               : count_option(importer, remark, "length", 0),
+                           option(remark->text, "count"),
+                           hls_same_text(option(remark->text, "dim"), "0")
+                               ? 0
+                               : count_option(importer, remark, "dim", 1)};
     hls_push(&variable->pragmas, pragma);
 }
 

@@ -24,6 +24,21 @@ static void tidy(hls_node *node) {
         hls_replace(node, hls_block());
 }
 
+// A region that is only a loop around a copy, as when one thread fetches for all, is a transfer.
+static void name_task(hls_node *task, const hls_node *body) {
+    const hls_node *loop = body->count == 1 && body->kids[0]->loop ? body->kids[0] : NULL;
+    const hls_node *each = loop ? loop->kids[HLS_BODY] : NULL;
+    task->text = "compute";
+    if (!each || each->count != 1 || !hls_is_copy(each->kids[0]) ||
+        !hls_touches_global(each->kids[0]))
+        return;
+    const hls_node *copy = each->kids[0];
+    const bool stores = hls_is_element(copy->kids[0]);
+    task->role = stores ? HLS_STORE : HLS_LOAD;
+    task->text = hls_format("%s_%s", stores ? "store" : "load",
+                            hls_object(stores ? copy->kids[0] : hls_uncast(copy->kids[1]))->name);
+}
+
 void hls_append_tasks(hls_kernel *kernel, const hls_region *region, hls_node *out) {
     hls_mover work = {kernel, region, .before = hls_block(), .after = hls_block(),
                       .separates =
@@ -49,7 +64,7 @@ void hls_append_tasks(hls_kernel *kernel, const hls_region *region, hls_node *ou
     if (has_work(region->body)) {
         hls_node *task = hls_make(
             HLS_TASK, HLS_BLOCK_OF(hls_make(HLS_THREADS, region->guard, region->body, NULL)), NULL);
-        task->text = "compute";
+        name_task(task, region->body);
         task->place = region->body->kids[0]->place;
         hls_append(out, task);
     }

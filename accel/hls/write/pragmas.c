@@ -8,6 +8,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+// The lengths of bursts belong to the AXI master, so all its pointers must give the same.
+static int burst_modes_of(const hls_kernel *kernel, int bundle) {
+    int modes = 0;
+    HLS_EACH (const hls_port, port, kernel->ports)
+        modes |= port->variable->bundle == bundle ? port->variable->burst_modes : 0;
+    return modes;
+}
+
 static void write_port(hls_writer *writer, const hls_variable *port) {
     const char *name = hls_name_of(writer, port)->name;
     HLS_EACH (const hls_pragma, pragma, port->pragmas)
@@ -15,15 +23,13 @@ static void write_port(hls_writer *writer, const hls_variable *port) {
             hls_pragma_line(writer, "interface port=%s %s", name, pragma->options);
     if (hls_find_pragma(port, "interface"))
         return;
+    const int bursts = burst_modes_of(writer->kernel, port->bundle);
     if (hls_is_global(port))
-        hls_pragma_line(writer, "interface mode=m_axi port=%s offset=slave bundle=gmem%d%s%s", name,
-                        port->bundle,
-                        port->burst_modes & HLS_READS
-                            ? hls_format(" max_read_burst_length=%d", HLS_BURST_BEATS)
-                            : "",
-                        port->burst_modes & HLS_WRITES
-                            ? hls_format(" max_write_burst_length=%d", HLS_BURST_BEATS)
-                            : "");
+        hls_pragma_line(
+            writer, "interface mode=m_axi port=%s offset=slave bundle=gmem%d%s%s", name,
+            port->bundle,
+            bursts & HLS_READS ? hls_format(" max_read_burst_length=%d", HLS_BURST_BEATS) : "",
+            bursts & HLS_WRITES ? hls_format(" max_write_burst_length=%d", HLS_BURST_BEATS) : "");
     hls_pragma_line(writer, "interface mode=s_axilite port=%s bundle=control", name);
 }
 

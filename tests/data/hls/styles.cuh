@@ -608,3 +608,48 @@ KERNEL(every_fourth_and_below_zero) {
     if (threadIdx.x % 4 == 0 && threadIdx.x < 10)
         counts[20 + blockIdx.x * 4 + threadIdx.x / 4] = threadIdx.x + 1;
 }
+
+// The product wraps, so the first thread of a block tells nothing about the others.
+// block=32 grid=20 n=640
+KERNEL(dropout) {
+    unsigned i = blockIdx.x * 32 + threadIdx.x;
+    if (i * 16645250u + 1013904223u < 0x60000000u) {
+        float sum = 0;
+        for (int k = 0; k < n / 64; k++)
+            sum += in[k];
+        out[i] = sum;
+    }
+}
+
+// block=8,8 grid=2 n=8 size=128
+KERNEL(elimination) {
+    __shared__ float a[8][9];
+    int r = threadIdx.y, c = threadIdx.x;
+    a[r][c] = in[blockIdx.x * 64 + r * n + c] + (r == c ? 8 : 0);
+    __syncthreads();
+    for (int k = 0; k < n - 1; k++) {
+        if (r > k && c == k)
+            a[r][k] /= a[k][k];
+        __syncthreads();
+        if (r > k && c > k)
+            a[r][c] -= a[r][k] * a[k][c];
+        __syncthreads();
+    }
+    out[blockIdx.x * 64 + r * n + c] = a[r][c] / 4 / 0.5f / 3;
+}
+
+// block=32 grid=3 n=50 size=200
+KERNEL(one_thread_copies) {
+    __shared__ float s[64];
+    for (int round = 0; round < 3; round++) {
+        if (threadIdx.x == 0)
+            for (int k = 0; k < n - round; k++)
+                s[k] = in[k + round * n];
+        __syncthreads();
+        s[threadIdx.x] += s[32 + threadIdx.x / 2];
+        __syncthreads();
+        if (threadIdx.x == 0)
+            for (int k = 0; k < n - 30; k++)
+                out[blockIdx.x * 60 + round * 20 + k] = s[k];
+    }
+}
