@@ -23,6 +23,16 @@ CHEAP = ["-Cbuild-dir=build-wheel", "-Ccmake.define.VZ_CUDA=OFF", "-Ccmake.defin
 CHEAP += ["-Ccmake.define.CMAKE_C_COMPILER_LAUNCHER=ccache"]
 WITH_HEADERS = ["folder", "debian"]
 WAYS = [*WITH_HEADERS, "wheel", "git"]
+AU55 = "{shape: icosahedron, element: Au, shells: 3}"
+EXAMPLES = "$prefix/share/verlitz/inputs/library"
+BUILDS = {
+    "cmake": f"cmake -S {EXAMPLES} -B . -DCMAKE_PREFIX_PATH=$prefix && cmake --build .",
+    "pkg-config": f"""export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+        flags="$(pkg-config --cflags --libs verlitz) -Wl,-rpath,$prefix/lib"
+        cc {EXAMPLES}/forces.c -o forces $flags
+        gfortran $(pkg-config --variable=fortran_module verlitz) {EXAMPLES}/argon.f90 \\
+            -o argon $flags""",
+}
 
 
 def run(*words, **options):
@@ -108,8 +118,10 @@ def git(scratch, repository):
 
 
 @pytest.fixture(scope="module")
-def python_with_numpy(scratch):
-    return new_python(scratch, "numpy", "numpy") / "bin" / "python"
+def extras(scratch):
+    """A folder with ASE, SciPy and NumPy."""
+    pip(scratch, "install", "--no-compile", "--target", scratch / "extras", "ase", "scipy")
+    return scratch / "extras"
 
 
 @pytest.fixture
@@ -157,16 +169,39 @@ def test_the_manual_examples_and_job_scripts_are_there(prefix):
     assert Path("here.final.xyz").exists()
 
 
+def numbers(start, printed):
+    """Those on the line that has this start."""
+    line = re.search(rf"^ *{start}(.*)", printed, re.MULTILINE)[1]
+    return [float(word) for word in re.findall(r"-?\d+\.\d+", line)]
+
+
+def energy_by(prefix, command):
+    printed = shell(prefix, f"verlitz {command} structure='{AU55}' potential=gold output=au55")
+    return numbers("au55.xyz.*energy", printed)[0]
+
+
 @pytest.mark.parametrize("way", WAYS)
-def test_the_python_package(prefix, way, request):
-    python, variables = prefix / "bin" / "python", {}
-    if way in WITH_HEADERS:
-        python = request.getfixturevalue("python_with_numpy")
-        variables = {"PYTHONPATH": str(prefix / "lib/python3/dist-packages")}
-    script = f"{python} -c 'import verlitz; print(verlitz.__file__, verlitz.__version__)'"
-    file, version = shell(prefix, script, **variables).split()
-    assert Path(file).is_relative_to(prefix)
-    assert shell(prefix, "verlitz --version") == f"verlitz {version}\n"
+def test_the_python_package(prefix, way, extras):
+    where = "-c 'import verlitz; print(verlitz.__file__)'"
+    python, path = Path(sys.executable).resolve(), f"{prefix}/lib/python3/dist-packages:{extras}"
+    if way not in WITH_HEADERS:
+        python, path = prefix / "bin" / "python", str(extras)
+        shell(prefix, f"{python} {where}")  # pip has brought all that this needs
+    assert shell(prefix, f"{python} {where}", PYTHONPATH=path).startswith(str(prefix))
+    printed = shell(prefix, f"{python} {EXAMPLES}/gold.py", PYTHONPATH=path)
+    relaxed = energy_by(prefix, "relax fmax=0.001")
+    assert numbers("relaxed", printed) == pytest.approx([relaxed], abs=1e-3)
+    assert numbers("chain", printed) == pytest.approx(-2 * np.cos(np.arange(1, 5) * np.pi / 201))
+
+
+@pytest.mark.parametrize("tool", BUILDS)
+@pytest.mark.parametrize("way", WITH_HEADERS)
+def test_c_and_fortran_build_against_it(prefix, tool):
+    shell(prefix, BUILDS[tool])
+    energy = energy_by(prefix, "eval")
+    assert numbers("energy", shell(prefix, "./forces")) == pytest.approx([energy], abs=1e-6)
+    printed = shell(prefix, "./argon device=cpu")
+    assert numbers("cpu", printed) == pytest.approx(numbers("own loop", printed), abs=1e-4)
 
 
 def test_the_package_depends_on_all_that_it_loads(package, debian):
