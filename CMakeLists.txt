@@ -26,7 +26,7 @@ include(src/packaging/layout.cmake)
 set(HDF5_PREFER_PARALLEL ON)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 REQUIRED COMPONENTS C)
-if(NOT HDF5_IS_PARALLEL)
+if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL) # the second is HDF5 2's name
   message(FATAL_ERROR "Verlitz needs parallel HDF5, but found the serial one")
 endif()
 find_package(OpenMP REQUIRED)
