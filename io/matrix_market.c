@@ -13,7 +13,8 @@
 
 #define BANNER "%%MatrixMarket"
 
-enum { MOST_THREADS = 16 }; // more would wait for the one that reads
+enum { MOST_THREADS = 6 };                  // more would only wait for their turns
+enum { LEAST_SHARED = 50000, ROUNDS = 16 }; // entries; turns between two looks for the end
 
 typedef struct {
     bool is_array;
@@ -169,15 +170,26 @@ static inline bool scan_entry(vz_text *piece, const layout *form, vz_matrix_entr
     return true;
 }
 
-// What a thread makes of its piece. The last entry is the faulty one, if there is a fault.
+// A thread's piece, and what it makes of it. If there is a fault, the last entry stands for it.
 typedef struct {
+    vz_text piece;
+    bool is_taken, is_last; // the piece; the last is empty
     vz_matrix_entry *entries;
     uint32_t *lines; // of the entries, within the piece
     size_t count, room;
-    char *fault;
+    char *fault, *read_fault;
 } harvest;
 
-static void parse_piece(vz_text *piece, layout form, harvest *found) {
+static void free_harvest(harvest *found) {
+    vz_text_close(&found->piece);
+    free(found->entries);
+    free(found->lines);
+    free(found->fault);
+    free(found->read_fault);
+}
+
+static void parse_piece(layout form, harvest *found) {
+    vz_text *piece = &found->piece;
     vz_status status = VZ_OK;
     for (found->count = 0; status == VZ_OK;
          found->lines[found->count++] = (uint32_t)piece->line_number) {
@@ -204,20 +216,14 @@ typedef struct {
     vz_stored_matrix *stored;
     int64_t next;         // entry
     uint32_t row, column; // of that entry in an array, which runs down the columns
-    bool has_more;        // than this rank's share; the latest line is the first of those
-    int threads;
-    vz_text *pieces;
-    harvest *harvests;
+    int64_t end;          // of this rank's share
+    bool has_more;        // the latest line is the first entry beyond that
+    bool is_done;
+    char *fault;
 } reader;
 
 static void close_reader(reader *in) {
-    for (int t = 0; t < in->threads; t++) {
-        free(in->harvests[t].entries);
-        free(in->harvests[t].lines);
-        free(in->harvests[t].fault);
-    }
-    free(in->harvests);
-    free(in->pieces);
+    free(in->fault);
     vz_text_close(&in->text);
 }
 
@@ -248,38 +254,50 @@ static vz_status refuse_early_end(const reader *in) {
                         (long long)in->next, (long long)in->form.entries);
 }
 
-// Keeps the entries before `end`. What follows them is another rank's, or too much.
-static vz_status gather(reader *in, int pieces, int64_t end) {
-    for (int t = 0; t < pieces; t++) {
-        const harvest *found = &in->harvests[t];
-        const size_t kept = VZ_MIN(found->count, (size_t)(end - in->next));
-        const bool has_more = kept < found->count;
-        in->text.line_number += has_more ? found->lines[kept] : in->pieces[t].line_number;
-        VZ_TEXT_REQUIRE(&in->text, has_more || !found->fault, "%s", found->fault);
-        keep_entries(in, found->entries, kept);
-        in->has_more = has_more;
-        if (has_more)
-            break;
-    }
-    return VZ_OK;
+// Keeps the entries of this rank's share.
+static vz_status gather(reader *in, const harvest *found) {
+    VZ_REQUIRE(!found->read_fault, "%s", found->read_fault);
+    const size_t kept = VZ_MIN(found->count, (size_t)(in->end - in->next));
+    in->has_more = kept < found->count;
+    in->text.line_number += in->has_more ? found->lines[kept] : found->piece.line_number;
+    VZ_TEXT_REQUIRE(&in->text, in->has_more || !found->fault, "%s", found->fault);
+    keep_entries(in, found->entries, kept);
+    return found->is_last && in->next < in->end ? refuse_early_end(in) : VZ_OK;
 }
 
-// Reads until an entry from `end` on, or the file's end.
-static vz_status read_entries(reader *in, int64_t end) {
-    for (int count; !in->has_more;) {
-        VZ_TRY(vz_text_take_pieces(&in->text, in->threads, in->pieces, &count));
-        if (count == 0)
-            return in->next < end ? refuse_early_end(in) : VZ_OK;
-#pragma omp parallel for if (count > 1)
-        for (int t = 0; t < count; t++) {
-            vz_text piece = in->pieces[t]; // copies, which share no cache line
-            harvest found = in->harvests[t];
-            parse_piece(&piece, in->form, &found);
-            in->pieces[t] = piece;
-            in->harvests[t] = found;
-        }
-        VZ_TRY(gather(in, count, end));
+// Hands in a piece and takes the next. Messages are copied, since each thread has its own.
+static void take_turn(reader *in, harvest *own) {
+    if (!in->is_done && own->is_taken) {
+        if (gather(in, own) != VZ_OK)
+            in->fault = vz_format("%s", vz_error_message());
+        in->is_done = in->fault || in->has_more || own->is_last;
     }
+    own->is_taken = !in->is_done;
+    if (own->is_taken && vz_text_take_piece(&in->text, &own->piece) != VZ_OK)
+        own->read_fault = vz_format("%s", vz_error_message());
+    own->is_last = own->piece.next == own->piece.buffer.size;
+}
+
+// Threads take turns at the file, in a fixed order, and parse between their turns.
+static vz_status read_entries(reader *in) {
+    const int threads =
+        in->end - in->next < LEAST_SHARED ? 1 : VZ_MIN(omp_get_max_threads(), MOST_THREADS);
+#pragma omp parallel num_threads(threads)
+    {
+        VZ_AUTO(free_harvest) harvest own = {0};
+        for (bool is_done = false; !is_done;) {
+#pragma omp for ordered schedule(static, 1)
+            for (int turn = 0; turn < ROUNDS * omp_get_num_threads(); turn++) {
+                if (own.is_taken)
+                    parse_piece(in->form, &own);
+#pragma omp ordered
+                take_turn(in, &own);
+            }
+            is_done = in->is_done;
+#pragma omp barrier
+        }
+    }
+    VZ_REQUIRE(!in->fault, "%s", in->fault);
     return VZ_OK;
 }
 
@@ -293,26 +311,21 @@ static vz_buffer room_for(const char *path, const layout *form, int64_t count) {
 }
 
 vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix *stored) {
-    const int threads = VZ_MIN(omp_get_max_threads(), MOST_THREADS);
-    VZ_AUTO(close_reader)
-    reader in = {.stored = stored,
-                 .threads = threads,
-                 .pieces = VZ_NEW(vz_text, threads),
-                 .harvests = VZ_NEW(harvest, threads)};
+    VZ_AUTO(close_reader) reader in = {.stored = stored};
     VZ_TRY(vz_text_open(path, &in.text));
     VZ_TRY(read_banner(&in.text, &in.form, stored));
     VZ_TRY(read_sizes(comm, &in.text, &in.form, stored));
     const int64_t first = vz_slice_start(in.form.entries, comm.rank, comm.size);
-    const int64_t end = vz_slice_start(in.form.entries, comm.rank + 1, comm.size);
+    in.end = vz_slice_start(in.form.entries, comm.rank + 1, comm.size);
     char *line;
     for (; in.next < first; advance(&in)) {
         VZ_TRY(next_line(&in.text, &line));
         if (!line)
             return refuse_early_end(&in);
     }
-    stored->entries = room_for(path, &in.form, end - first);
-    VZ_TRY(read_entries(&in, end));
-    VZ_TEXT_REQUIRE(&in.text, !in.has_more || end < in.form.entries,
+    stored->entries = room_for(path, &in.form, in.end - first);
+    VZ_TRY(read_entries(&in));
+    VZ_TEXT_REQUIRE(&in.text, !in.has_more || in.end < in.form.entries,
                     "there are more than the %lld entries that the sizes call for",
                     (long long)in.form.entries);
     return VZ_OK;

@@ -11,7 +11,7 @@
 #define VZ_TEXT_BLOCK (1 << 18)
 #endif
 
-enum { BLOCK = VZ_TEXT_BLOCK, PIECE = 4 * BLOCK, LONGEST_READ = 1 << 22 };
+enum { BLOCK = VZ_TEXT_BLOCK, PIECE = 2 * BLOCK, LONGEST_READ = 1 << 22 };
 
 // Drops the lines already read and appends a block, or `least` bytes if that is more.
 static vz_status read_block(vz_text *text, size_t least) {
@@ -123,32 +123,36 @@ vz_status vz_text_line(vz_text *text, char **line) {
     return VZ_OK;
 }
 
-// The bytes from `next` to the end of the line that holds byte `inside`, with its ending, or to
-// the end of the buffer.
-static size_t through_line(const vz_text *text, size_t inside) {
+// The unread bytes through a line ending near their end. A last CR may still get its LF.
+static size_t whole_lines(const vz_text *text) {
     const char *start = text->buffer.data + text->next;
-    const size_t unread = text->buffer.size - text->next;
-    if (inside >= unread)
-        return unread;
-    const size_t length = inside + line_length(text, start + inside, unread - inside);
-    return start[length] == '\0' ? unread : length + ending_length(start + length);
+    size_t size = text->buffer.size - text->next;
+    if (text->at_end)
+        return size;
+    size -= size > 0 && start[size - 1] == '\r';
+    const char *last = memrchr(start, '\n', size);
+    last = last ? last : memrchr(start, '\r', size);
+    return last ? (size_t)(last + 1 - start) : 0;
 }
 
-vz_status vz_text_take_pieces(vz_text *text, int most, vz_text *pieces, int *count) {
-    const size_t bytes = most > 1 ? (size_t)most * PIECE : BLOCK;
+vz_status vz_text_take_piece(vz_text *text, vz_text *piece) {
     size_t size;
-    // An endless line is left for a piece to refuse.
-    while ((size = through_line(text, bytes - 1)) == text->buffer.size - text->next &&
-           !text->at_end && size < bytes + VZ_MAX_LINE + 2)
-        VZ_TRY(read_block(text, VZ_MAX(size, bytes + BLOCK / 4)));
-    const size_t end = text->next + size, share = VZ_MAX(size / (size_t)most, BLOCK / 16);
-    for (*count = 0; text->next < end; ++*count) {
-        const size_t length = VZ_MIN(through_line(text, share), end - text->next);
-        pieces[*count] = (vz_text){.buffer = {text->buffer.data + text->next, length},
-                                   .at_end = true,
-                                   .is_plain = text->is_plain};
-        text->next += length;
+    while ((size = whole_lines(text)) == 0 && !text->at_end) {
+        size = text->buffer.size - text->next;
+        if (size > VZ_MAX_LINE + 1)
+            break; // for the piece to refuse
+        VZ_TRY(read_block(text, VZ_MAX(size, PIECE)));
     }
+    // The two swap their buffers, and the text keeps what follows the piece.
+    const size_t end = text->next + size;
+    vz_buffer rest = {piece->buffer.data, 0, piece->buffer.capacity};
+    vz_buffer_append(&rest, text->buffer.data + end, text->buffer.size - end + 1);
+    rest.size--;
+    *piece = (vz_text){
+        .buffer = text->buffer, .next = text->next, .at_end = true, .is_plain = text->is_plain};
+    piece->buffer.data[piece->buffer.size = end] = '\0';
+    text->buffer = rest;
+    text->next = 0;
     return VZ_OK;
 }
 

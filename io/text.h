@@ -32,10 +32,10 @@ vz_status vz_text_line(vz_text *text, char **line);
 // Likewise, passing over blank lines.
 vz_status vz_text_filled_line(vz_text *text, char **line);
 
-// Cuts off some whole lines, as up to `most` pieces for threads to read. `*count` is 0 at the end.
-// Pieces borrow the text's buffer until its next call, and are not closed. They count their lines
-// from 1, and leave it to the caller to place a fault and to move `line_number` on.
-vz_status vz_text_take_pieces(vz_text *text, int most, vz_text *pieces, int *count);
+// Moves some whole lines, or none at the end, into a piece that another thread may read.
+// Zero-initialise the piece at first. It counts its lines from 1, and leaves it to the caller to
+// place a fault and to move the text's `line_number` on.
+vz_status vz_text_take_piece(vz_text *text, vz_text *piece);
 
 // In a file that is not compressed: where the next line begins, and moving there.
 bool vz_text_is_seekable(vz_text *text);

@@ -19,7 +19,6 @@
 #include "tests/fuzz/hdf5_script.h"
 
 #include <fcntl.h>
-#include <omp.h>
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -322,8 +321,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     while (name && t < VZ_COUNT(targets) && strcmp(name, targets[t].name) != 0)
         t++;
     EXPECT(name && t < VZ_COUNT(targets));
-    omp_set_num_threads(3); // work is divided, and done by one thread
-    omp_set_max_active_levels(0);
     VZ_AUTO_FREE char *text = memcpy(vz_alloc(size + 1, 1), bytes, size);
     vz_error_set("%s", "");
     const vz_status status = targets[t].try((input){text, size});
