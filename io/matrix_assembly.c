@@ -23,9 +23,20 @@ typedef struct {
     bool is_exact; // both triangles are stored, and agree to the bit
     size_t parts;  // of a value
     int64_t *runs; // [row][side]: its length, then its start, and once it is filled its end
-    const vz_matrix_entry *entries[SIDES]; // that belong to this rank, by row and by column
+    const char *entries[SIDES]; // that belong to this rank, by row and by column
     size_t counts[SIDES];
 } assembly;
+
+static inline vz_matrix_entry entry_at(const char *entries, size_t size, size_t e) {
+    const char *bytes = entries + e * size;
+    vz_matrix_entry entry = {0};
+    memcpy(&entry.row, bytes + offsetof(vz_matrix_entry, row), sizeof entry.row);
+    memcpy(&entry.column, bytes + offsetof(vz_matrix_entry, column), sizeof entry.column);
+    memcpy(&entry.value[0], bytes + offsetof(vz_matrix_entry, value[0]), sizeof(double));
+    if (size == sizeof entry)
+        memcpy(&entry.value[1], bytes + offsetof(vz_matrix_entry, value[1]), sizeof(double));
+    return entry;
+}
 
 static inline bool is_zero(const double value[2]) {
     return value[0] == 0 && value[1] == 0;
@@ -37,12 +48,13 @@ VZ_INLINE void distribute(const assembly *job, int from, int to, size_t first, s
     const vz_matrix matrix = *job->matrix;
     const bool is_triangle = job->stored->is_triangle;
     int64_t *runs = job->runs + SIDES * first;
-    const vz_matrix_entry *entries = job->entries[from];
+    const char *entries = job->entries[from];
+    const size_t size = vz_stored_entry_size(job->stored);
     for (size_t e = 0, count = rows ? job->counts[from] : 0; e < count; e++) {
-        const vz_matrix_entry entry = entries[e];
+        const vz_matrix_entry entry = entry_at(entries, size, e);
         if (places && e + AHEAD < count) {
-            const vz_matrix_entry *later = &entries[e + AHEAD];
-            const size_t row = (size_t)((to ? later->column : later->row) - matrix.first) - first;
+            const vz_matrix_entry later = entry_at(entries, size, e + AHEAD);
+            const size_t row = (size_t)((to ? later.column : later.row) - matrix.first) - first;
             const int64_t n = runs[SIDES * (row < rows ? row : 0) + (size_t)to];
             __builtin_prefetch(matrix.columns + n, 1);
             __builtin_prefetch(matrix.values + (n << matrix.is_complex), 1);
@@ -246,25 +258,28 @@ static vz_status refuse_position(const position *at) {
 static inline uint64_t signed_hash(const vz_matrix_entry *entry) {
     if (is_zero(entry->value) || (entry->row == entry->column && entry->value[1] == 0))
         return 0;
-    const int sign = entry->row < entry->column ? -1 : 1;
-    const vz_matrix_entry lower = {
-        VZ_MAX(entry->row, entry->column),
-        VZ_MIN(entry->row, entry->column),
-        {0 + entry->value[0], 0 + sign * entry->value[1]}}; // sums leave no negative zero
+    const int sign = 1 - 2 * (entry->row < entry->column);
+    const struct {
+        uint64_t place;
+        double value[2];
+    } lower = {(uint64_t)VZ_MAX(entry->row, entry->column) << 32 |
+                   VZ_MIN(entry->row, entry->column),
+               {0 + entry->value[0], 0 + sign * entry->value[1]}}; // sums leave no negative zero
     return (uint64_t)sign * XXH3_64bits(&lower, sizeof lower);
 }
 
 // Finds the largest real and imaginary parts, and whether the matrix is exact.
 static bool survey(vz_comm comm, const vz_stored_matrix *stored, double largest[2]) {
-    const vz_matrix_entry *entries = (const void *)stored->entries.data;
-    const size_t count = stored->entries.size / sizeof *entries;
+    const char *entries = stored->entries.data;
+    const size_t count = stored->entries.size / vz_stored_entry_size(stored);
     double real = 0, imaginary = 0;
     uint64_t hash = 0;
 #pragma omp parallel for reduction(max : real, imaginary) reduction(+ : hash) if (count >= LEAST_SHARED)
     for (size_t e = 0; e < count; e++) {
-        real = VZ_MAX(real, fabs(entries[e].value[0]));
-        imaginary = VZ_MAX(imaginary, fabs(entries[e].value[1]));
-        hash += stored->is_triangle ? 0 : signed_hash(&entries[e]);
+        const vz_matrix_entry entry = entry_at(entries, vz_stored_entry_size(stored), e);
+        real = VZ_MAX(real, fabs(entry.value[0]));
+        imaginary = VZ_MAX(imaginary, fabs(entry.value[1]));
+        hash += stored->is_triangle ? 0 : signed_hash(&entry);
     }
     largest[0] = real;
     largest[1] = imaginary;
@@ -278,12 +293,14 @@ static bool survey(vz_comm comm, const vz_stored_matrix *stored, double largest[
 static void *fetch(vz_comm comm, assembly *job, int side) {
     if (comm.size == 1 || (side && job->is_exact))
         return NULL;
-    const vz_matrix_entry *entries = job->entries[side];
+    const char *entries = job->entries[side];
     VZ_AUTO_FREE int *owners = VZ_NEW(int, job->counts[side]);
-    for (size_t e = 0; e < job->counts[side]; e++)
-        owners[e] =
-            vz_slice_owner(job->matrix->rows, side ? entries[e].column : entries[e].row, comm.size);
-    void *arrived = vz_comm_route(comm, entries, sizeof *entries, owners, &job->counts[side]);
+    const size_t size = vz_stored_entry_size(job->stored);
+    for (size_t e = 0; e < job->counts[side]; e++) {
+        const vz_matrix_entry entry = entry_at(entries, size, e);
+        owners[e] = vz_slice_owner(job->matrix->rows, side ? entry.column : entry.row, comm.size);
+    }
+    void *arrived = vz_comm_route(comm, entries, size, owners, &job->counts[side]);
     job->entries[side] = arrived;
     return arrived;
 }
@@ -306,8 +323,8 @@ static void lay_out(vz_comm comm, assembly *job) {
 }
 
 vz_status vz_matrix_assemble(vz_comm comm, vz_stored_matrix *stored, vz_matrix *matrix) {
-    const vz_matrix_entry *entries = (const void *)stored->entries.data;
-    const size_t count = stored->entries.size / sizeof *entries;
+    const char *entries = stored->entries.data;
+    const size_t count = stored->entries.size / vz_stored_entry_size(stored);
     double largest[2];
     const bool is_exact = survey(comm, stored, largest);
     const double size = fmax(largest[0], largest[1]);

@@ -9,8 +9,13 @@ typedef struct {
     int64_t rows;
     bool is_triangle;     // an entry also stands for its mirror image
     bool mirrors_plainly; // without being conjugated
+    bool is_short;        // an entry ends before its imaginary part, which saves a third
     vz_buffer entries;
 } vz_stored_matrix;
+
+static inline size_t vz_stored_entry_size(const vz_stored_matrix *stored) {
+    return stored->is_short ? offsetof(vz_matrix_entry, value[1]) : sizeof(vz_matrix_entry);
+}
 
 // Refuses a matrix that is not square, or too large. Not collective.
 vz_status vz_matrix_check_shape(vz_comm comm, int64_t rows, int64_t columns, double entries);

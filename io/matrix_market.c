@@ -61,6 +61,7 @@ static vz_status read_banner(vz_text *text, layout *form, vz_stored_matrix *stor
         field);
     VZ_TEXT_REQUIRE(text, !is(symmetry, "skew-symmetric"),
                     "a skew-symmetric matrix is not Hermitian; i times it would be");
+    stored->is_short = form->numbers < 2;
     stored->mirrors_plainly = is(symmetry, "symmetric");
     stored->is_triangle = stored->mirrors_plainly || is(symmetry, "hermitian");
     VZ_TEXT_REQUIRE(text, stored->is_triangle || is(symmetry, "general"),
@@ -235,18 +236,22 @@ static void advance(reader *in) {
     }
 }
 
-static void keep_entries(reader *in, const vz_matrix_entry *entries, size_t count) {
-    if (!in->form.is_array) {
-        vz_buffer_append(&in->stored->entries, entries, count * sizeof *entries);
-        in->next += (int64_t)count;
+static void keep_entries(reader *in, vz_matrix_entry *entries, size_t count) {
+    enum { SHORT = offsetof(vz_matrix_entry, value[1]) };
+    size_t kept = in->form.is_array ? 0 : count;
+    in->next += (int64_t)kept;
+    for (size_t e = 0; e < count && in->form.is_array; e++, advance(in)) {
+        entries[kept] =
+            (vz_matrix_entry){in->row, in->column, {entries[e].value[0], entries[e].value[1]}};
+        kept += entries[kept].value[0] != 0 || entries[kept].value[1] != 0;
+    }
+    if (!in->stored->is_short) {
+        vz_buffer_append(&in->stored->entries, entries, kept * sizeof *entries);
         return;
     }
-    for (size_t e = 0; e < count; e++, advance(in)) {
-        const vz_matrix_entry entry = {
-            in->row, in->column, {entries[e].value[0], entries[e].value[1]}};
-        if (entry.value[0] != 0 || entry.value[1] != 0)
-            vz_buffer_append(&in->stored->entries, &entry, sizeof entry);
-    }
+    char *places = vz_buffer_extend(&in->stored->entries, kept * SHORT);
+    for (size_t e = 0; e < kept; e++)
+        memcpy(places + e * SHORT, &entries[e], SHORT);
 }
 
 static vz_status refuse_early_end(const reader *in) {
@@ -302,11 +307,12 @@ static vz_status read_entries(reader *in) {
 }
 
 // Room for a slice's entries, as far as the file's size bears them out.
-static vz_buffer room_for(const char *path, const layout *form, int64_t count) {
+static vz_buffer room_for(const reader *in) {
     struct stat facts;
-    if (form->is_array || stat(path, &facts) != 0)
+    if (in->form.is_array || stat(in->text.path, &facts) != 0)
         return (vz_buffer){0};
-    const size_t bytes = (size_t)VZ_MIN(count, facts.st_size / 8) * sizeof(vz_matrix_entry);
+    const size_t bytes =
+        (size_t)VZ_MIN(in->end - in->next, facts.st_size / 8) * vz_stored_entry_size(in->stored);
     return (vz_buffer){vz_long_array(bytes, 1), 0, bytes};
 }
 
@@ -323,7 +329,7 @@ vz_status vz_matrix_market_read(vz_comm comm, const char *path, vz_stored_matrix
         if (!line)
             return refuse_early_end(&in);
     }
-    stored->entries = room_for(path, &in.form, in.end - first);
+    stored->entries = room_for(&in);
     VZ_TRY(read_entries(&in));
     VZ_TEXT_REQUIRE(&in.text, !in.has_more || in.end < in.form.entries,
                     "there are more than the %lld entries that the sizes call for",
