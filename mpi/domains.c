@@ -94,9 +94,12 @@ static void place_cut(vz_comm group, const vz_buffer *travellers, vz_cut *cut) {
     }
 }
 
-static bool lies_above(const void *item, const void *context) {
-    const vz_cut *cut = context;
-    return ((const traveller *)item)->depths[cut->axis] >= cut->depth;
+static bool is_above(const vz_cut *cut, const double depths[3]) {
+    return depths[cut->axis] >= cut->depth;
+}
+
+static bool lies_above(const void *item, const void *cut) {
+    return is_above(cut, ((const traveller *)item)->depths);
 }
 
 static void descend(vz_comm comm, vz_buffer *travellers, vz_cut *cuts, bool cuts_anew) {
@@ -107,42 +110,61 @@ static void descend(vz_comm comm, vz_buffer *travellers, vz_cut *cuts, bool cuts
     }
 }
 
-static bool is_balanced(vz_comm comm, const vz_buffer *travellers) {
-    const traveller *all = (const void *)travellers->data;
+static bool is_balanced(vz_comm comm, const vz_atom *atoms, size_t count) {
     int64_t cost = 0;
-    for (size_t i = 0; i < travellers->size / sizeof *all; i++)
-        cost += all[i].atom.cost;
+    for (size_t i = 0; i < count; i++)
+        cost += atoms[i].cost;
     const double largest = (double)vz_comm_reduce_integer(comm, VZ_GREATEST, cost);
     const double total = (double)vz_comm_reduce_integer(comm, VZ_SUM, cost);
     return largest * comm.size <= TOLERATED_IMBALANCE * total;
+}
+
+// Sends off the atoms that lie beyond one of this rank's cuts, or all if it `cuts_anew`.
+static void travel(vz_comm comm, const vz_lattice *lattice, vz_cut *cuts, bool cuts_anew,
+                   vz_atom **atoms, size_t *count) {
+    bool is_upper[VZ_MAX_HALVINGS];
+    int levels = 0;
+    for (vz_comm group = comm; group.size > 1; group = vz_halves_own(group))
+        is_upper[levels++] = vz_halves_is_upper(group);
+    VZ_AUTO(vz_buffer_free) vz_buffer travellers = {0};
+    vz_buffer_extend(&travellers, cuts_anew ? *count * sizeof(traveller) : 0);
+    travellers.size = 0;
+    for (size_t i = *count; i > 0; i--) {
+        vz_atom *atom = *atoms + i - 1;
+        double depths[3];
+        vz_lattice_wrap(lattice, atom->position, depths, (int64_t[3]){0});
+        bool stays = !cuts_anew;
+        for (int level = 0; level < levels && stays; level++)
+            stays = is_above(&cuts[level], depths) == is_upper[level];
+        if (stays)
+            continue;
+        *(traveller *)vz_buffer_extend(&travellers, sizeof(traveller)) =
+            (traveller){atom->id, {depths[0], depths[1], depths[2]}, *atom};
+        *atom = (*atoms)[--*count];
+    }
+    if (cuts->axis < 0)
+        shuffle(comm, &travellers, sizeof(traveller));
+    descend(comm, &travellers, cuts, cuts_anew);
+
+    const traveller *arrived = (const void *)travellers.data;
+    VZ_RESERVE(*atoms, *count + travellers.size / sizeof *arrived);
+    for (size_t i = travellers.size / sizeof *arrived; i > 0; i--)
+        (*atoms)[(*count)++] = arrived[i - 1].atom;
 }
 
 void vz_domains_assign(vz_comm comm, const vz_lattice *lattice, vz_cut **cuts, vz_atom **atoms,
                        size_t *count) {
     if (comm.size == 1)
         return;
-    VZ_AUTO(vz_buffer_free) vz_buffer travellers = {0};
-    traveller *all = vz_buffer_extend(&travellers, *count * sizeof *all);
-    for (size_t i = 0; i < *count; i++) {
-        all[i] = (traveller){(*atoms)[i].id, .atom = (*atoms)[i]};
-        vz_lattice_wrap(lattice, all[i].atom.position, all[i].depths, (int64_t[3]){0});
-    }
     const bool is_first = !*cuts;
     if (is_first) {
         *cuts = VZ_NEW(vz_cut, VZ_MAX_HALVINGS);
         for (int level = 0; level < VZ_MAX_HALVINGS; level++)
             (*cuts)[level].axis = -1;
-        shuffle(comm, &travellers, sizeof *all);
     }
-    descend(comm, &travellers, *cuts, is_first);
-    if (!is_first && !is_balanced(comm, &travellers))
-        descend(comm, &travellers, *cuts, true);
-
-    all = (void *)travellers.data;
-    *count = travellers.size / sizeof *all;
-    VZ_RESIZE(*atoms, *count);
-    for (size_t i = 0; i < *count; i++)
-        (*atoms)[i] = all[i].atom;
+    travel(comm, lattice, *cuts, is_first, atoms, count);
+    if (!is_first && !is_balanced(comm, *atoms, *count))
+        travel(comm, lattice, *cuts, true, atoms, count);
 }
 
 static int64_t id_of(const void *parcel) {

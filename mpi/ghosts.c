@@ -42,6 +42,24 @@ static bool shift_ranges(const vz_lattice *lattice, const box *target, const dou
     return true;
 }
 
+// Where points have no image in the target but themselves.
+static box unshifted_only(const vz_lattice *lattice, const box *target) {
+    box core;
+    for (int a = 0; a < 3; a++) {
+        const double period = lattice->periodic[a] ? lattice->heights[a] - 1e-6 : HUGE_VAL;
+        core.low[a] = target->high[a] - period;
+        core.high[a] = target->low[a] + period;
+    }
+    return core;
+}
+
+static bool holds(const box *bounds, const double depths[3]) {
+    bool is_inside = true;
+    for (int a = 0; a < 3; a++)
+        is_inside &= (depths[a] >= bounds->low[a]) & (depths[a] <= bounds->high[a]);
+    return is_inside;
+}
+
 // Which shifts are wanted. Those of one half are the positive ones, read as three-digit numbers.
 typedef struct {
     bool zero, negative;
@@ -51,8 +69,11 @@ typedef struct {
 static int select_sources(const vz_lattice *lattice, const box *target, const vz_point *points,
                           size_t owned, wanted_shifts wanted, vz_buffer *sources) {
     int count = 0;
+    const box core = unshifted_only(lattice, target);
     for (size_t i = 0; i < owned; i++) {
         int ranges[3][2];
+        if (holds(&core, points[i].depths) && !(wanted.zero && holds(target, points[i].depths)))
+            continue;
         if (!shift_ranges(lattice, target, points[i].depths, points[i].depths, ranges))
             continue;
         for (int a = ranges[0][0]; a <= ranges[0][1]; a++)
@@ -166,7 +187,7 @@ void vz_ghosts_find(vz_comm comm, const vz_lattice *lattice, double reach, vz_po
 
     const size_t copies = ghosts->image_count + ghosts->sent_count,
                  local = owned + ghosts->image_count;
-    vz_point *all = VZ_RESIZE(*points, owned + copies);
+    vz_point *all = VZ_RESERVE(*points, owned + copies);
     for (size_t g = 0; g < copies; g++) {
         const vz_ghost_source *source = &ghosts->sources[g];
         vz_point *copy = &all[owned + g];
@@ -180,7 +201,7 @@ void vz_ghosts_find(vz_comm comm, const vz_lattice *lattice, double reach, vz_po
         vz_comm_exchange(comm, all + local, sizeof *all, sent, received);
     for (int r = 0; r < comm.size; r++)
         ghosts->remote_count += (size_t)received[r];
-    all = VZ_RESIZE(*points, local + ghosts->remote_count);
+    all = VZ_RESERVE(*points, local + ghosts->remote_count);
     memcpy(all + local, remote, ghosts->remote_count * sizeof *remote);
     ghosts->outward = vz_halo_create(comm, sent, received);
     ghosts->homeward = vz_halo_create(comm, received, sent);

@@ -1,7 +1,9 @@
 #include "core/memory.h"
 
+#include <malloc.h>
 #include <omp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,6 +55,11 @@ void *vz_alloc_aligned(size_t count, size_t size) {
 
 void *vz_realloc(void *block, size_t count, size_t size) {
     return checked(reallocarray(block, VZ_MAX(count, 1), size), count, size);
+}
+
+void *vz_reserve(void *block, size_t count, size_t size) {
+    const bool fits = block && malloc_usable_size(block) / size >= count;
+    return fits ? block : vz_realloc(block, count + count / 16, size);
 }
 
 void *vz_long_array(size_t count, size_t size) {

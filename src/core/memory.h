@@ -31,9 +31,13 @@ void *vz_alloc(size_t count, size_t size);         // zeroed
 void *vz_alloc_aligned(size_t count, size_t size); // on a cache line, not initialised
 void *vz_long_array(size_t count, size_t size);    // likewise, zeroed by the threads, on huge pages
 void *vz_realloc(void *block, size_t count, size_t size);
+// Like vz_realloc(), for arrays whose length wavers: it never shrinks them, and leaves room to
+// grow.
+void *vz_reserve(void *block, size_t count, size_t size);
 
 #define VZ_NEW(type, count) ((type *)vz_alloc((size_t)(count), sizeof(type)))
 #define VZ_RESIZE(array, count) ((array) = vz_realloc(array, (size_t)(count), sizeof *(array)))
+#define VZ_RESERVE(array, count) ((array) = vz_reserve(array, (size_t)(count), sizeof *(array)))
 
 // Calls `destructor` with the variable's address when it leaves its scope.
 #define VZ_AUTO(destructor) __attribute__((cleanup(destructor)))

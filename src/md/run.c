@@ -27,6 +27,7 @@ typedef struct {
     vz_blow_up blow_up;
     int64_t thermostat, barostat, samples, drag; // intervals; 0 for never
     vz_cell_step *cell_steps;
+    bool is_open; // the last step still lacks its closing kick
 } loop;
 
 static unsigned own_alerts(const loop *run) {
@@ -79,28 +80,7 @@ static unsigned wanted_rows(const loop *run) {
                                                           : 0;
 }
 
-static vz_status step_on_cpu(loop *run, bool has_deformed, unsigned *alerts) {
-    vz_md *md = run->runs;
-    const double timestep = md->stage->keys.timestep;
-    const int64_t step = ++md->state.step;
-    vz_verlet_advance(&md->system, timestep, true, step, &run->blow_up);
-    vz_timer_lap(&md->timer, VZ_PHASE_INTEGRATION);
-
-    *alerts = own_alerts(run);
-    // Some engines find even the energies only along with the virial.
-    const bool wants_virial = has_deformed || vz_is_multiple(step, run->barostat) ||
-                              vz_is_multiple(step, run->drag) || vz_md_is_recorded(md) ||
-                              step == md->stage->last_step;
-    md->system.virial_rows = wanted_rows(run);
-    if (vz_system_evaluate(&md->system, wants_virial, alerts, &md->timer) != VZ_OK)
-        return vz_error_context(VZ_FAILED, "the run blew up at step %lld", (long long)step);
-
-    vz_verlet_advance(&md->system, timestep, false, step, &run->blow_up);
-    vz_range_look(md);
-    return VZ_OK;
-}
-
-// How many steps may pass before the host has to act.
+// How many steps may pass before one needs more than forces.
 static int64_t undisturbed_steps(const loop *run) {
     const vz_md *md = run->runs;
     const int64_t intervals[] = {md->stage->keys.thermo_every,
@@ -116,6 +96,31 @@ static int64_t undisturbed_steps(const loop *run) {
         if (intervals[n] > 0)
             steps = VZ_MIN(steps, intervals[n] - md->state.step % intervals[n]);
     return steps;
+}
+
+static vz_status step_on_cpu(loop *run, bool has_deformed, unsigned *alerts) {
+    vz_md *md = run->runs;
+    const double timestep = md->stage->keys.timestep;
+    const bool is_quiet = !has_deformed && undisturbed_steps(run) > 1;
+    const int64_t step = ++md->state.step;
+    vz_verlet_advance(&md->system, timestep, run->is_open ? VZ_CLOSE_AND_OPEN : VZ_OPEN_STEP, step,
+                      &run->blow_up);
+    vz_timer_lap(&md->timer, VZ_PHASE_INTEGRATION);
+
+    *alerts = own_alerts(run);
+    // Some engines find even the energies only along with the virial.
+    const bool wants_virial = has_deformed || vz_is_multiple(step, run->barostat) ||
+                              vz_is_multiple(step, run->drag) || vz_md_is_recorded(md) ||
+                              step == md->stage->last_step;
+    md->system.virial_rows = wanted_rows(run);
+    if (vz_system_evaluate(&md->system, wants_virial, alerts, &md->timer) != VZ_OK)
+        return vz_error_context(VZ_FAILED, "the run blew up at step %lld", (long long)step);
+
+    run->is_open = is_quiet && !*alerts;
+    if (!run->is_open)
+        vz_verlet_advance(&md->system, timestep, VZ_CLOSE_STEP, step, &run->blow_up);
+    vz_range_look(md);
+    return VZ_OK;
 }
 
 static vz_status steps_on_device(loop *run, int64_t most, unsigned *alerts) {

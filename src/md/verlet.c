@@ -1,34 +1,42 @@
 #include "md/verlet.h"
 
-#include "md/verlet_kernel.h"
-
 VZ_SIMD_DECLARE(vz_verlet_kernel, vz_verlet);
 
-enum { ATOMS_PER_CALL = 256 };
+enum { ATOMS_PER_BLOCK = 256 };
 
-void vz_verlet_advance(vz_system *system, double timestep, bool drift, int64_t step,
+static void lower(int64_t *least, int64_t id) {
+    if (id == INT64_MAX)
+        return;
+#pragma omp critical
+    *least = VZ_MIN(*least, id);
+}
+
+static void note_blow_up(const vz_system *system, int64_t id, double timestep, vz_verlet_part part,
+                         int64_t step, vz_blow_up *blow_up) {
+    size_t i = 0;
+    while (system->atoms[i].id != id)
+        i++;
+    vz_atom probe = system->atoms[i];
+    const vz_force *force = &system->forces[i];
+    if (vz_advance_atom(&probe, force, timestep, part != VZ_CLOSE_STEP) == VZ_TOO_FAR)
+        *blow_up = (vz_blow_up){step, id, 0};
+    else
+        *blow_up = (vz_blow_up){step - (part == VZ_CLOSE_AND_OPEN), id, vz_norm(force->x)};
+}
+
+void vz_verlet_advance(vz_system *system, double timestep, vz_verlet_part part, int64_t step,
                        vz_blow_up *blow_up) {
-    vz_atom *atoms = system->atoms;
-    const vz_force *forces = system->forces;
     const vz_verlet_kernel *kernel =
         VZ_SIMD_PICK(vz_verlet_kernel, vz_verlet, vz_simd_best(), VZ_DOUBLE);
+    const int parts = vz_system_threads_for(system, system->count);
     int64_t first = INT64_MAX;
-#pragma omp parallel for reduction(min                                                             \
-                                   : first)                                                        \
-    num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
-    for (size_t i = 0; i < system->count; i += ATOMS_PER_CALL) {
-        const int64_t stuck =
-            kernel->advance(atoms + i, forces + i,
-                            VZ_MIN(system->count - i, (size_t)ATOMS_PER_CALL), timestep, drift);
-        first = VZ_MIN(first, stuck);
-    }
-    for (size_t i = 0; first != INT64_MAX && !blow_up->step && i < system->count; i++)
-        if (atoms[i].id == first) {
-            vz_atom probe = atoms[i];
-            const bool force_is_fine =
-                vz_advance_atom(&probe, &forces[i], timestep, drift) == VZ_TOO_FAR;
-            *blow_up = (vz_blow_up){step, first, force_is_fine ? 0 : vz_norm(forces[i].x)};
-        }
+    VZ_IN_PARTS(t, parts, {
+        const vz_span span = vz_span_of(0, system->count, ATOMS_PER_BLOCK, t, parts);
+        lower(&first, kernel->advance(system->atoms + span.first, system->forces + span.first,
+                                      span.end - span.first, timestep, part));
+    });
+    if (first != INT64_MAX && !blow_up->step)
+        note_blow_up(system, first, timestep, part, step, blow_up);
 }
 
 static vz_status describe(const vz_blow_up *blow_up) {

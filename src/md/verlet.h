@@ -1,6 +1,7 @@
 // Velocity Verlet, watching for a run that blows up.
 #pragma once
 
+#include "md/verlet_kernel.h"
 #include "potential/system.h"
 
 // The first atom on this rank that went wrong. Zero-initialise to start.
@@ -10,8 +11,7 @@ typedef struct {
     double force; // eV/Å, or 0 if the atom left the space that coordinates cover
 } vz_blow_up;
 
-// Half a step of the velocities. With `drift`, a whole step of the positions follows.
-void vz_verlet_advance(vz_system *system, double timestep, bool drift, int64_t step,
+void vz_verlet_advance(vz_system *system, double timestep, vz_verlet_part part, int64_t step,
                        vz_blow_up *blow_up);
 
 // Fails with the earliest step and then the lowest atom that any rank has seen go wrong.

@@ -3,17 +3,28 @@
 #include "md/verlet_kernel.h"
 #include "physics/real.h"
 
+VZ_INLINE bool advance_slowly(vz_atom *atom, const vz_force *force, double timestep,
+                              vz_verlet_part part) {
+    if (part == VZ_CLOSE_AND_OPEN && vz_advance_atom(atom, force, timestep, false) != VZ_MOVED)
+        return false;
+    return vz_advance_atom(atom, force, timestep, part != VZ_CLOSE_STEP) == VZ_MOVED;
+}
+
 #ifdef VZ_X86
 
 // An atom's position and velocity are each read with the number that follows them.
 _Static_assert(offsetof(vz_atom, velocity) == 24 && offsetof(vz_atom, mass) == 48, "layout");
 
 // False, with nothing done, unless the atom is free and far from both limits.
-VZ_INLINE bool advance_quickly(vz_atom *atom, const vz_force *force, double timestep, bool drift) {
+VZ_INLINE bool advance_quickly(vz_atom *atom, const vz_force *force, double timestep,
+                               vz_verlet_part part) {
+    const bool drift = part != VZ_CLOSE_STEP;
     double *numbers = (double *)atom;
     const double response = 0.5 / VZ_MV2_TO_EV * timestep / atom->mass;
     const __m256d kick = response * _mm256_blend_pd(_mm256_load_pd(force->x), (__m256d){0}, 8);
-    const __m256d velocity = _mm256_loadu_pd(numbers + 3) + kick;
+    __m256d velocity = _mm256_loadu_pd(numbers + 3) + kick;
+    if (part == VZ_CLOSE_AND_OPEN)
+        velocity += kick;
     const __m256d position = _mm256_loadu_pd(numbers) + (drift ? timestep : 0) * velocity;
     const double most_kick = VZ_LARGEST_KICK / 2 / timestep, farthest = VZ_MAX_COORDINATE / 2;
     const __m256i is_safe =
@@ -27,25 +38,25 @@ VZ_INLINE bool advance_quickly(vz_atom *atom, const vz_force *force, double time
 }
 
 #else
-
-VZ_INLINE bool advance_quickly(vz_atom *atom, const vz_force *force, double timestep, bool drift) {
-    return vz_advance_atom(atom, force, timestep, drift) == VZ_MOVED;
-}
-
+#define advance_quickly(...) false
 #endif
 
-static int64_t advance(vz_atom *atoms, const vz_force *forces, size_t count, double timestep,
-                       bool drift) {
+VZ_INLINE int64_t advance_all(vz_atom *atoms, const vz_force *forces, size_t count, double timestep,
+                              vz_verlet_part part) {
     int64_t first = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        const bool is_done = drift ? advance_quickly(&atoms[i], &forces[i], timestep, true)
-                                   : advance_quickly(&atoms[i], &forces[i], timestep, false);
-        if (__builtin_expect(!is_done, false) &&
-            vz_advance_atom(&atoms[i], &forces[i], timestep, drift) != VZ_MOVED &&
-            atoms[i].id < first)
+    for (size_t i = 0; i < count; i++)
+        if (__builtin_expect(!advance_quickly(&atoms[i], &forces[i], timestep, part), false) &&
+            !advance_slowly(&atoms[i], &forces[i], timestep, part) && atoms[i].id < first)
             first = atoms[i].id;
-    }
     return first;
+}
+
+static int64_t advance(vz_atom *atoms, const vz_force *forces, size_t count, double timestep,
+                       vz_verlet_part part) {
+    if (part == VZ_CLOSE_AND_OPEN)
+        return advance_all(atoms, forces, count, timestep, VZ_CLOSE_AND_OPEN);
+    return part == VZ_OPEN_STEP ? advance_all(atoms, forces, count, timestep, VZ_OPEN_STEP)
+                                : advance_all(atoms, forces, count, timestep, VZ_CLOSE_STEP);
 }
 
 const vz_verlet_kernel VZ_SIMD_NAME(vz_verlet) = {advance};

@@ -1,7 +1,6 @@
 // Forces of cheap potentials on the CPU: each pair once, from the lists of clusters.
 #include "potential/cluster_engine.h"
 
-#include <omp.h>
 #include <string.h>
 
 VZ_SIMD_DECLARE(vz_cluster_atom_kernel, vz_cluster_atoms);
@@ -11,10 +10,6 @@ enum { CLUSTERS_PER_POLL = 128 };
 
 // On its way to another rank, a site tells above its type how far its rank's atoms have moved.
 #define MOVE_UNIT 0x1p-8F // Å
-
-static int threads_for(const vz_system *system, size_t items) {
-    return items >= VZ_LEAST_PARALLEL_ATOMS ? system->threads : 1;
-}
 
 static size_t local_count(const vz_system *system) {
     return system->count + system->work->ghosts.image_count;
@@ -28,19 +23,28 @@ static double near_range(const vz_lattice *lattice) {
     return ldexp(1, ilogb(range));
 }
 
+static float place_span(const vz_cluster_state *own, const vz_placing *placing, vz_span span) {
+    float farthest = 0;
+    for (size_t first = span.first; first < span.end; first += VZ_SITE_BLOCK)
+        farthest =
+            fmaxf(farthest,
+                  own->atom_kernel->place(placing, first, VZ_MIN(first + VZ_SITE_BLOCK, span.end)));
+    return farthest;
+}
+
 // Returns how far an owned atom has moved at most.
 static float place_sites(const vz_system *system) {
     const vz_cluster_state *own = system->work->state;
     const vz_placing placing = {&system->work->grid, near_range(&system->work->lattice),
                                 system->atoms,       own->anchors,
                                 own->sites,          own->moved};
+    const int parts = vz_system_threads_for(system, system->count);
+    VZ_IN_PARTS(t, parts,
+                own->threads[t].farthest = place_span(
+                    own, &placing, vz_span_of(0, system->count, VZ_SITE_BLOCK, t, parts)));
     float farthest = 0;
-#pragma omp parallel for reduction(max : farthest) num_threads(threads_for(system, system->count))
-    for (size_t first = 0; first < system->count; first += VZ_SITE_BLOCK) {
-        const float moved =
-            own->atom_kernel->place(&placing, first, VZ_MIN(first + VZ_SITE_BLOCK, system->count));
-        farthest = VZ_MAX(farthest, moved);
-    }
+    for (int t = 0; t < parts; t++)
+        farthest = VZ_MAX(farthest, own->threads[t].farthest);
     return farthest;
 }
 
@@ -98,7 +102,54 @@ typedef struct {
     bool tallies;
     vz_force *results; // of the owned atoms
     int virial_row;
+    bool reads_slopes;
 } sweep;
+
+static void prefetch(const vz_quanta *items, size_t count) {
+    for (size_t n = 0; n < count; n += 4)
+        __builtin_prefetch(items + n);
+}
+
+// Moves a thread's sums of the images to those of their atoms.
+static void fold_images(const vz_system *system, const vz_cluster_thread *thread) {
+    const vz_cluster_ghost *ghosts = ((const vz_cluster_state *)system->work->state)->ghosts;
+    const size_t owned = system->count, local = local_count(system);
+    vz_quanta *sums = thread->sums;
+    for (size_t first = owned, end; first < local; first = end) {
+        end = VZ_MIN((first / VZ_SITE_BLOCK + 1) * VZ_SITE_BLOCK, local);
+        if (thread->reaches && !thread->reaches[first / VZ_SITE_BLOCK])
+            continue;
+        for (size_t s = first; s < end; s++) {
+            sums[ghosts[s - owned].atom] += sums[s];
+            sums[s] = (vz_quanta){0};
+        }
+    }
+}
+
+static void run_share(const vz_system *system, const sweep *pass, vz_cluster_job job,
+                      vz_stage stage, vz_halo *halo, int t) {
+    const vz_cluster_state *own = system->work->state;
+    vz_cluster_thread *thread = &own->threads[t];
+    job.sums = thread->sums;
+    job.spills = &thread->spills;
+    job.virial = pass->tallies ? thread->virial : NULL;
+    if (t > 0 && stage == VZ_EARLY && vz_clusters_are_few(system)) {
+        prefetch(own->sites, local_count(system));
+        prefetch((const vz_quanta *)own->moved, system->count / 4);
+        if (pass->reads_slopes)
+            prefetch((const vz_quanta *)own->slopes, local_count(system) / 4);
+        memset(thread->sums, 0, system->count * sizeof *thread->sums); // claims their lines
+    }
+    const vz_share share = thread->shares[stage];
+    for (size_t done = 0; done < share.count; done += CLUSTERS_PER_POLL) {
+        pass->kernel(&job, own->clusters + share.first + done,
+                     VZ_MIN(share.count - done, (size_t)CLUSTERS_PER_POLL));
+        if (system->comm.size > 1 && t == 0)
+            vz_halo_progress(halo);
+    }
+    if (stage == (system->comm.size > 1 ? VZ_LATE : VZ_EARLY))
+        fold_images(system, thread);
+}
 
 static void run_stage(const vz_system *system, const sweep *pass, vz_stage stage, vz_halo *halo) {
     const struct vz_system_work *work = system->work;
@@ -117,48 +168,37 @@ static void run_stage(const vz_system *system, const sweep *pass, vz_stage stage
         .share_quantum = (float)pass->quanta[VZ_SHARE],
         .repulsive_range = repulsive_range(system),
         .virial_row = pass->virial_row};
-    if (stage != VZ_EARLY && system->comm.size == 1)
-        return;
-#pragma omp parallel for schedule(static, 1) num_threads(system->threads)
-    for (int t = 0; t < system->threads; t++) {
-        vz_cluster_thread *thread = &own->threads[t];
-        vz_cluster_job job = common;
-        job.sums = thread->sums;
-        job.spills = &thread->spills;
-        job.virial = pass->tallies ? thread->virial : NULL;
-        const vz_share share = thread->shares[stage];
-        for (size_t done = 0; done < share.count; done += CLUSTERS_PER_POLL) {
-            pass->kernel(&job, own->clusters + share.first + done,
-                         VZ_MIN(share.count - done, (size_t)CLUSTERS_PER_POLL));
-            if (system->comm.size > 1 && omp_get_thread_num() == 0)
-                vz_halo_progress(halo);
+    VZ_IN_PARTS(t, system->threads, run_share(system, pass, common, stage, halo, t));
+}
+
+static void merge_span(const vz_system *system, const sweep *pass, vz_span span,
+                       vz_force *results) {
+    const vz_cluster_state *own = system->work->state;
+    vz_quanta *sums = own->threads[0].sums;
+    for (size_t low = span.first, high; low < span.end; low = high) {
+        high = VZ_MIN((low / VZ_SITE_BLOCK + 1) * VZ_SITE_BLOCK, span.end);
+        for (int t = 1; t < system->threads; t++) {
+            vz_quanta *part = own->threads[t].sums;
+            if (!own->threads[t].reaches[low / VZ_SITE_BLOCK])
+                continue;
+            for (size_t s = low; s < high; s++)
+                sums[s] += part[s];
+            memset(part + low, 0, (high - low) * sizeof *part);
         }
+        own->atom_kernel->convert(sums + low, high - low, pass->quanta,
+                                  results + (low - span.first));
     }
 }
 
-// Moves the threads' sums of sites first … end − 1 to the first thread's, and from there, as
-// numbers, to `results` unless that is NULL.
+// Turns the threads' sums of sites first … end − 1 into numbers, and clears them.
 static void merge(const vz_system *system, const sweep *pass, size_t first, size_t end,
                   vz_force *results) {
-    const vz_cluster_state *own = system->work->state;
-    vz_quanta *sums = own->threads[0].sums;
-    if (first == end || (!results && system->threads == 1))
-        return;
-#pragma omp parallel for num_threads(threads_for(system, end - first))
-    for (size_t block = first / VZ_SITE_BLOCK; block <= (end - 1) / VZ_SITE_BLOCK; block++) {
-        const size_t low = VZ_MAX(first, block * VZ_SITE_BLOCK),
-                     high = VZ_MIN(end, (block + 1) * VZ_SITE_BLOCK);
-        for (int t = 1; t < system->threads; t++) {
-            vz_quanta *part = own->threads[t].sums;
-            for (size_t s = low; s < high && own->threads[t].reaches[block]; s++) {
-                sums[s] += part[s];
-                part[s] = (vz_quanta){0};
-            }
-        }
-        if (results)
-            own->atom_kernel->convert(sums + low, high - low, pass->quanta,
-                                      results + (low - first));
-    }
+    const int parts = vz_system_threads_for(system, end - first);
+    VZ_IN_PARTS(t, parts, {
+        const vz_span span = vz_span_of(first, end, VZ_SITE_BLOCK, t, parts);
+        if (span.first < span.end)
+            merge_span(system, pass, span, results + (span.first - first));
+    });
 }
 
 // Adds the spills of other ranks' sites, or else those of this rank's atoms and their images.
@@ -201,12 +241,6 @@ static void run_sweep(const vz_system *system, const sweep *pass, vz_timer *time
         run_stage(system, pass, VZ_LATE, ghosts->homeward);
     }
 
-    merge(system, pass, owned, local, NULL);
-    vz_quanta *sums = own->threads[0].sums;
-    for (size_t g = 0; g < ghosts->image_count; g++) {
-        sums[own->ghosts[g].atom] += sums[owned + g];
-        sums[owned + g] = (vz_quanta){0};
-    }
     merge(system, pass, 0, owned, pass->results);
     add_spills(system, pass, false);
     vz_timer_lap(timer, VZ_PHASE_FORCES);
@@ -221,11 +255,13 @@ static void run_sweep(const vz_system *system, const sweep *pass, vz_timer *time
 static void embed(const vz_system *system, const vz_force *densities) {
     const vz_evaluator *evaluator = &system->work->evaluator;
     const vz_cluster_state *own = system->work->state;
-#pragma omp parallel for num_threads(threads_for(system, system->count))
-    for (size_t first = 0; first < system->count; first += VZ_SITE_BLOCK)
-        evaluator->clusters.kernel->embed(evaluator->tables, own->sites + first, densities + first,
-                                          VZ_MIN(system->count - first, (size_t)VZ_SITE_BLOCK),
-                                          own->slopes + first, system->energies + first);
+    const int parts = vz_system_threads_for(system, system->count);
+    VZ_IN_PARTS(t, parts, {
+        const vz_span span = vz_span_of(0, system->count, VZ_SITE_BLOCK, t, parts);
+        evaluator->clusters.kernel->embed(evaluator->tables, own->sites + span.first,
+                                          densities + span.first, span.end - span.first,
+                                          own->slopes + span.first, system->energies + span.first);
+    });
 }
 
 // From the owned atoms' sites as they stand.
@@ -243,8 +279,9 @@ static void compute(const vz_system *system, bool tallies, vz_force *forces, vz_
         run_sweep(system, &pass, timer);
         embed(system, forces);
         send_slopes(system);
+        pass.reads_slopes = true;
     }
-    for (int t = 0; t < system->threads; t++)
+    for (int t = 0; t < system->threads && tallies; t++)
         memset(own->threads[t].virial, 0, sizeof own->threads[t].virial);
     pass.kernel = model->kernel->forces;
     pass.quanta[VZ_SHARE] = model->largest_energy / VZ_TERM_QUANTA;

@@ -40,8 +40,9 @@ typedef struct {
     vz_cluster_lists lists;     // those that it made
     vz_share shares[VZ_STAGES]; // the clusters that it computes
     vz_quanta *sums;
-    size_t room;   // for so many sums
-    bool *reaches; // each block of sites; not kept for the first thread, which gathers all
+    size_t room;    // for so many sums
+    bool *reaches;  // each block of sites; not kept for the first thread, which gathers all
+    float farthest; // of the atoms that it has placed
     vz_buffer spills;
     vz_sum virial[6];
 } vz_cluster_thread;
@@ -74,6 +75,12 @@ typedef struct {
     vz_point *points, *spare_points;
     uint32_t (*spare_periods)[3];
 } vz_cluster_state;
+
+// With so few sites every thread reaches them all, and a step is short enough that the trips of
+// cache lines between cores count.
+static inline bool vz_clusters_are_few(const vz_system *system) {
+    return vz_system_site_count(system) <= 4096;
+}
 
 // cluster_lists.c
 

@@ -27,8 +27,8 @@ static void *provide(void *array, size_t count, size_t size) {
 // Sorts the owned atoms' points into columns, and returns their frame.
 static vz_column_frame sort_points(const vz_system *system, vz_cluster_state *own) {
     const vz_lattice *lattice = &system->work->lattice;
-    vz_point *points = VZ_RESIZE(own->spare_points, system->count);
-    VZ_RESIZE(own->spare_periods, system->count);
+    vz_point *points = VZ_RESERVE(own->spare_points, system->count);
+    VZ_RESERVE(own->spare_periods, system->count);
 #pragma omp parallel for num_threads(system->threads) if (is_worth_threads(system))
     for (size_t i = 0; i < system->count; i++) {
         int64_t periods[3];
@@ -64,9 +64,9 @@ static void arrange_atoms(vz_system *system, vz_cluster_state *own) {
     for (int type = 0; type < work->types.count; type++)
         type_of[work->types.elements[type]] = (uint32_t)type;
     vz_atom *atoms = PROVIDE(own->spare_atoms, system->count);
-    VZ_RESIZE(own->points, system->count);
+    VZ_RESERVE(own->points, system->count);
     PROVIDE(own->anchors, system->count);
-    VZ_RESIZE(own->periods, work->settings.deforms ? system->count : 0);
+    VZ_RESERVE(own->periods, work->settings.deforms ? system->count : 0);
 #pragma omp parallel for num_threads(system->threads) if (is_worth_threads(system))
     for (size_t i = 0; i < system->count; i++) {
         const int32_t old = own->owned_columns.entries[i] / VZ_ENTRY_SCALE;
@@ -142,7 +142,7 @@ static void gather_clusters(const vz_system *system, vz_cluster_state *own, vz_s
     size_t total = 0, next = 0;
     for (int t = 0; t < system->threads; t++)
         total += own->threads[t].lists.clusters.size / sizeof(vz_cluster);
-    VZ_RESIZE(own->clusters, total);
+    VZ_RESERVE(own->clusters, total);
     for (int remote = 0; remote < 2; remote++) {
         groups[remote].first = next;
         for (int t = 0; t < system->threads && next < total; t++) {
@@ -174,7 +174,8 @@ static void share_out(const vz_system *system, vz_cluster_state *own) {
     }
 }
 
-static void prepare_thread(const vz_cluster_state *own, size_t sites, vz_cluster_thread *thread) {
+static void prepare_thread(const vz_system *system, size_t sites, vz_cluster_thread *thread) {
+    const vz_cluster_state *own = system->work->state;
     if (sites > thread->room) {
         free(thread->sums);
         thread->room = sites + sites / 8;
@@ -184,8 +185,10 @@ static void prepare_thread(const vz_cluster_state *own, size_t sites, vz_cluster
     }
     if (thread == own->threads)
         return;
-    free(thread->reaches);
-    bool *reaches = thread->reaches = VZ_NEW(bool, sites / VZ_SITE_BLOCK + 1);
+    bool *reaches = VZ_RESERVE(thread->reaches, sites / VZ_SITE_BLOCK + 1);
+    memset(reaches, vz_clusters_are_few(system), sites / VZ_SITE_BLOCK + 1);
+    if (vz_clusters_are_few(system))
+        return;
     for (const vz_share *share = thread->shares; share < thread->shares + VZ_STAGES; share++)
         for (size_t c = share->first; c < share->first + share->count; c++) {
             const vz_cluster cluster = own->clusters[c];
@@ -193,13 +196,16 @@ static void prepare_thread(const vz_cluster_state *own, size_t sites, vz_cluster
             for (int k = 0; k < cluster.ends[VZ_BANDS - 1]; k++)
                 reaches[(uint32_t)cluster.entries[k] / VZ_ENTRY_SCALE / VZ_SITE_BLOCK] = true;
         }
+    for (size_t g = 0; g < system->work->ghosts.image_count; g++)
+        reaches[own->ghosts[g].atom / VZ_SITE_BLOCK] |=
+            reaches[(system->count + g) / VZ_SITE_BLOCK];
 }
 
 void vz_clusters_shift_ghosts(const vz_system *system) {
     vz_cluster_state *own = system->work->state;
     own->shifts_are_due = false;
     const vz_ghosts *ghosts = &system->work->ghosts;
-    VZ_RESIZE(own->ghosts, ghosts->image_count + ghosts->sent_count);
+    VZ_RESERVE(own->ghosts, ghosts->image_count + ghosts->sent_count);
     for (size_t g = 0; g < ghosts->image_count + ghosts->sent_count; g++) {
         own->ghosts[g].atom = ghosts->sources[g].atom;
         for (int k = 0; k < 3; k++)
@@ -216,16 +222,13 @@ static void prepare_sites(vz_system *system, vz_cluster_state *own) {
     PROVIDE(own->slopes, sites);
     memset(own->sites + system->count, 0, (sites - system->count) * sizeof *own->sites);
     memset(own->slopes + system->count, 0, (sites - system->count) * sizeof *own->slopes);
-    VZ_RESIZE(own->moved, system->count + 2 * VZ_MAX_LANES);
+    VZ_RESERVE(own->moved, system->count + 2 * VZ_MAX_LANES);
     memset(own->moved + system->count, 0, 2 * VZ_MAX_LANES * sizeof *own->moved);
-    VZ_RESIZE(system->energies, system->count);
+    VZ_RESERVE(system->energies, system->count);
     PROVIDE(system->forces, system->count);
-    free(own->halo_sums);
-    own->halo_sums = vz_alloc_aligned(ghosts->remote_count + ghosts->sent_count, sizeof(vz_force));
-    VZ_RESIZE(own->outgoing, ghosts->sent_count);
-#pragma omp parallel for schedule(static, 1) num_threads(system->threads)
-    for (int t = 0; t < system->threads; t++)
-        prepare_thread(own, sites, &own->threads[t]);
+    PROVIDE(own->halo_sums, ghosts->remote_count + ghosts->sent_count);
+    VZ_RESERVE(own->outgoing, ghosts->sent_count);
+    VZ_IN_PARTS(t, system->threads, prepare_thread(system, sites, &own->threads[t]));
 }
 
 vz_status vz_clusters_renew(vz_system *system) {

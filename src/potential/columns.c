@@ -45,10 +45,18 @@ typedef struct {
     uint32_t (*x)[3];
 } sorting;
 
-// Returns how many points are in the frame.
-static size_t make_keys(const vz_column_frame *frame, const vz_point *points, size_t count,
-                        const sorting *sort) {
+// Sorts the points that are in the frame, and returns their number.
+static size_t sort_inside(const vz_column_frame *given, const vz_point *points, size_t count,
+                          const sorting *sort) {
+    const vz_column_frame copy = *given, *frame = &copy; // which the stores cannot change
     const double scales[3] = {1 / frame->width, 1 / frame->width, 1 / frame->height_unit};
+    double sizes[3];
+    for (int k = 0; k < 3; k++)
+        sizes[k] = floor((frame->high[k] - frame->low[k]) * scales[k]) + 1;
+    // Unless atoms have flown far, one key holds the place and the height.
+    const bool is_compact = sizes[0] * sizes[1] * sizes[2] <= UINT32_MAX;
+    const uint32_t strides[2] = {is_compact ? (uint32_t)(sizes[1] * sizes[2]) : 0,
+                                 is_compact ? (uint32_t)sizes[2] : 0};
     size_t inside = 0;
     for (size_t i = 0; i < count; i++) {
         double x[3];
@@ -62,8 +70,12 @@ static size_t make_keys(const vz_column_frame *frame, const vz_point *points, si
             sort->keys[k][i] = (uint32_t)((x[k] - frame->low[k]) * scales[k]);
             sort->x[i][k] = (uint32_t)(int64_t)(x[k] / VZ_COLUMN_UNIT);
         }
-        sort->items[inside++] = vz_sort_item(sort->keys[2][i], i);
+        sort->items[inside++] = vz_sort_item(
+            sort->keys[0][i] * strides[0] + sort->keys[1][i] * strides[1] + sort->keys[2][i], i);
     }
+    vz_sort(sort->items, sort->items + count, inside);
+    for (int k = 1; k >= 0 && !is_compact; k--)
+        vz_sort_by(sort->items, sort->items + count, inside, sort->keys[k]);
     return inside;
 }
 
@@ -74,10 +86,7 @@ void vz_columns_fill(const vz_column_frame *frame, const vz_point *points, size_
     for (size_t k = 0; k < 3; k++)
         sort.keys[k] = (uint32_t *)(sort.items + 2 * count) + k * count;
     sort.x = (void *)(sort.keys[2] + count);
-    const size_t inside = columns->count = make_keys(frame, points, count, &sort);
-    vz_sort(sort.items, sort.items + count, inside);
-    vz_sort_by(sort.items, sort.items + count, inside, sort.keys[1]);
-    vz_sort_by(sort.items, sort.items + count, inside, sort.keys[0]);
+    const size_t inside = columns->count = sort_inside(frame, points, count, &sort);
 
     const size_t stride = inside + VZ_MAX_LANES;
     uint32_t *arrays = room_in(&columns->storage, 5 * stride * sizeof *arrays);

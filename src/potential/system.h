@@ -4,6 +4,7 @@
 
 #include "accel/device.h"
 #include "core/atoms.h"
+#include "core/threads.h"
 #include "core/timer.h"
 #include "potential/potential.h"
 
@@ -48,6 +49,11 @@ typedef struct {
     struct vz_resident *resident; // see device_engine.h; NULL on the CPU
     struct vz_system_work *work;
 } vz_system;
+
+// For a loop that does little for each of so many items.
+static inline int vz_system_threads_for(const vz_system *system, size_t items) {
+    return items >= VZ_LEAST_PARALLEL_ATOMS ? system->threads : 1;
+}
 
 // Takes the structure's atoms and evaluates them, with the virial. Refuses elements that the
 // potential lacks and atoms that coincide. Free it also after a failure.
