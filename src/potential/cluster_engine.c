@@ -6,7 +6,7 @@
 VZ_SIMD_DECLARE(vz_cluster_atom_kernel, vz_cluster_atoms);
 
 enum { LISTS_EXPIRING = 1, LISTS_EXPIRED = 2 }; // alerts below VZ_FIRST_ALERT
-enum { CLUSTERS_PER_POLL = 128 };
+enum { CLUSTERS_PER_POLL = 128, CLUSTERS_PER_CLAIM = 6 };
 
 // On its way to another rank, a site tells above its type how far its rank's atoms have moved.
 #define MOVE_UNIT 0x1p-8F // Å
@@ -58,6 +58,11 @@ static void copy_sites(const vz_quanta *sites, const vz_cluster_ghost *ghosts, s
     }
 }
 
+static void place_images(const vz_system *system, vz_quanta *sites) {
+    const vz_cluster_state *own = system->work->state;
+    copy_sites(sites, own->ghosts, system->work->ghosts.image_count, 0, sites + system->count);
+}
+
 static void send_sites(const vz_system *system) {
     const vz_cluster_state *own = system->work->state;
     const vz_ghosts *ghosts = &system->work->ghosts;
@@ -66,7 +71,8 @@ static void send_sites(const vz_system *system) {
                moved << VZ_TYPE_BITS, own->outgoing);
     vz_halo_start(ghosts->outward, own->outgoing, own->sites + local_count(system),
                   sizeof *own->sites);
-    copy_sites(own->sites, own->ghosts, ghosts->image_count, 0, own->sites + system->count);
+    if (!vz_clusters_are_few(system))
+        place_images(system, own->sites);
 }
 
 static void read_notes(const vz_system *system) {
@@ -80,6 +86,12 @@ static void read_notes(const vz_system *system) {
         fmaxf(own->remote_farthest, (float)(greatest >> VZ_TYPE_BITS) * MOVE_UNIT);
 }
 
+static void give_images_slopes(const vz_system *system, float *slopes) {
+    const vz_cluster_state *own = system->work->state;
+    for (size_t g = 0; g < system->work->ghosts.image_count; g++)
+        slopes[system->count + g] = slopes[own->ghosts[g].atom];
+}
+
 static void send_slopes(const vz_system *system) {
     const vz_cluster_state *own = system->work->state;
     const vz_ghosts *ghosts = &system->work->ghosts;
@@ -87,8 +99,8 @@ static void send_slopes(const vz_system *system) {
     for (size_t g = 0; g < ghosts->sent_count; g++)
         outgoing[g] = own->slopes[own->ghosts[ghosts->image_count + g].atom];
     vz_halo_start(ghosts->outward, outgoing, own->slopes + local_count(system), sizeof *outgoing);
-    for (size_t g = 0; g < ghosts->image_count; g++)
-        own->slopes[system->count + g] = own->slopes[own->ghosts[g].atom];
+    if (!vz_clusters_are_few(system))
+        give_images_slopes(system, own->slopes);
 }
 
 static float repulsive_range(const vz_system *system) {
@@ -105,9 +117,25 @@ typedef struct {
     bool reads_slopes;
 } sweep;
 
-static void prefetch(const vz_quanta *items, size_t count) {
-    for (size_t n = 0; n < count; n += 4)
-        __builtin_prefetch(items + n);
+// Gives the job this thread's own copy of the sites, or of their slopes, and completes it.
+static void copy_inputs(const vz_system *system, const sweep *pass, int t, vz_cluster_job *job) {
+    const vz_cluster_state *own = system->work->state;
+    vz_cluster_copies *copies = own->threads[t].copies;
+    vz_quanta *sites = t > 0 ? copies->sites : own->sites;
+    float *slopes = t > 0 ? copies->slopes : own->slopes;
+    if (t > 0 && pass->reads_slopes) {
+        memcpy(slopes, own->slopes, system->count * sizeof *slopes);
+    } else if (t > 0) {
+        memcpy(sites, own->sites, system->count * sizeof *sites);
+        memcpy(copies->moved, own->moved, (system->count + VZ_CLUSTER_SIZE) * sizeof *own->moved);
+    }
+    if (pass->reads_slopes)
+        give_images_slopes(system, slopes);
+    else
+        place_images(system, sites);
+    job->sites = sites;
+    job->slopes = slopes;
+    job->moved = t > 0 ? copies->moved : own->moved;
 }
 
 // Moves a thread's sums of the images to those of their atoms.
@@ -133,19 +161,23 @@ static void run_share(const vz_system *system, const sweep *pass, vz_cluster_job
     job.sums = thread->sums;
     job.spills = &thread->spills;
     job.virial = pass->tallies ? thread->virial : NULL;
-    if (t > 0 && stage == VZ_EARLY && vz_clusters_are_few(system)) {
-        prefetch(own->sites, local_count(system));
-        prefetch((const vz_quanta *)own->moved, system->count / 4);
-        if (pass->reads_slopes)
-            prefetch((const vz_quanta *)own->slopes, local_count(system) / 4);
+    const bool helps = vz_clusters_are_few(system);
+    if (helps && t > 0)
         memset(thread->sums, 0, system->count * sizeof *thread->sums); // claims their lines
-    }
-    const vz_share share = thread->shares[stage];
-    for (size_t done = 0; done < share.count; done += CLUSTERS_PER_POLL) {
-        pass->kernel(&job, own->clusters + share.first + done,
-                     VZ_MIN(share.count - done, (size_t)CLUSTERS_PER_POLL));
-        if (system->comm.size > 1 && t == 0)
-            vz_halo_progress(halo);
+    if (helps)
+        copy_inputs(system, pass, t, &job);
+    // Where all threads reach all sites, one that is done helps the next.
+    const size_t portion = helps ? CLUSTERS_PER_CLAIM : CLUSTERS_PER_POLL;
+    for (int n = 0; n <= helps; n++) {
+        vz_cluster_thread *owner = &own->threads[(t + n) % system->threads];
+        const vz_share share = owner->shares[stage];
+        for (size_t done; (done = atomic_fetch_add_explicit(&owner->claimed, portion,
+                                                            memory_order_relaxed)) < share.count;) {
+            pass->kernel(&job, own->clusters + share.first + done,
+                         VZ_MIN(share.count - done, portion));
+            if (system->comm.size > 1 && t == 0)
+                vz_halo_progress(halo);
+        }
     }
     if (stage == (system->comm.size > 1 ? VZ_LATE : VZ_EARLY))
         fold_images(system, thread);
@@ -168,6 +200,8 @@ static void run_stage(const vz_system *system, const sweep *pass, vz_stage stage
         .share_quantum = (float)pass->quanta[VZ_SHARE],
         .repulsive_range = repulsive_range(system),
         .virial_row = pass->virial_row};
+    for (int t = 0; t < system->threads; t++)
+        atomic_store_explicit(&own->threads[t].claimed, 0, memory_order_relaxed);
     VZ_IN_PARTS(t, system->threads, run_share(system, pass, common, stage, halo, t));
 }
 
@@ -393,7 +427,7 @@ static void release(vz_system *system) {
         vz_cluster_lists *lists = &thread->lists;
         void *const blocks[] = {lists->clusters.data, lists->entries.data, lists->runs.data,
                                 lists->scratch,       thread->sums,        thread->reaches,
-                                thread->spills.data};
+                                thread->spills.data,  thread->copies};
         for (size_t b = 0; b < VZ_COUNT(blocks); b++)
             free(blocks[b]);
     }

@@ -5,6 +5,8 @@
 #include "potential/engine.h"
 #include "potential/schedule.h"
 
+#include <stdatomic.h>
+
 // An owned atom when the lists were made.
 typedef struct {
     double position[3];
@@ -35,16 +37,25 @@ typedef struct {
 
 enum { VZ_SITE_BLOCK = 256 }; // sites that threads merge at a time
 
+enum { VZ_FEW_SITES = 4096 };
+
+typedef struct {
+    vz_quanta sites[VZ_FEW_SITES];
+    float slopes[VZ_FEW_SITES], moved[VZ_FEW_SITES];
+} vz_cluster_copies;
+
 // Each thread adds into sums of its own, which are zero between passes.
 typedef struct {
     vz_cluster_lists lists;     // those that it made
     vz_share shares[VZ_STAGES]; // the clusters that it computes
     vz_quanta *sums;
-    size_t room;    // for so many sums
-    bool *reaches;  // each block of sites; not kept for the first thread, which gathers all
+    size_t room;   // for so many sums
+    bool *reaches; // each block of sites; not kept for the first thread, which gathers all
+    vz_cluster_copies *copies;
     float farthest; // of the atoms that it has placed
     vz_buffer spills;
     vz_sum virial[6];
+    _Alignas(64) atomic_size_t claimed; // clusters of its share
 } vz_cluster_thread;
 
 typedef struct {
@@ -79,7 +90,8 @@ typedef struct {
 // With so few sites every thread reaches them all, and a step is short enough that the trips of
 // cache lines between cores count.
 static inline bool vz_clusters_are_few(const vz_system *system) {
-    return vz_system_site_count(system) <= 4096;
+    return system->threads > 1 && system->comm.size == 1 &&
+           vz_system_site_count(system) + VZ_CLUSTER_SIZE <= VZ_FEW_SITES;
 }
 
 // cluster_lists.c

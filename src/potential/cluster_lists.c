@@ -187,8 +187,10 @@ static void prepare_thread(const vz_system *system, size_t sites, vz_cluster_thr
         return;
     bool *reaches = VZ_RESERVE(thread->reaches, sites / VZ_SITE_BLOCK + 1);
     memset(reaches, vz_clusters_are_few(system), sites / VZ_SITE_BLOCK + 1);
-    if (vz_clusters_are_few(system))
+    if (vz_clusters_are_few(system)) {
+        PROVIDE(thread->copies, 1);
         return;
+    }
     for (const vz_share *share = thread->shares; share < thread->shares + VZ_STAGES; share++)
         for (size_t c = share->first; c < share->first + share->count; c++) {
             const vz_cluster cluster = own->clusters[c];
