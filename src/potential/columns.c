@@ -11,7 +11,7 @@ static void locate(const vz_column_frame *frame, const vz_point *point, double x
 
 vz_column_frame vz_column_frame_of(const vz_lattice *lattice, const vz_point *points, size_t count,
                                    double reach, double width) {
-    vz_column_frame frame = {.width = width};
+    vz_column_frame frame = {.widths = {width, width}};
     for (int a = 0; a < 3; a++)
         vz_add_scaled(frame.steps[a], 1 / lattice->heights[a], lattice->vectors[a]);
     double low[3] = {HUGE_VAL, HUGE_VAL, HUGE_VAL}, high[3] = {-HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
@@ -27,9 +27,16 @@ vz_column_frame vz_column_frame_of(const vz_lattice *lattice, const vz_point *po
         frame.low[k] = low[k] - reach;
         frame.high[k] = high[k] + reach;
     }
-    // Places and heights fit in 31 bits, however far atoms have flown.
-    for (int k = 0; k < 2; k++)
-        frame.width = fmax(frame.width, (frame.high[k] - frame.low[k]) * 0x1p-30);
+    for (int k = 0; k < 2; k++) {
+        // Whole columns span the points, since a sliver at the edge would give poor clusters.
+        const double extent = high[k] - low[k] + 1e-3;
+        if (extent > width)
+            frame.widths[k] =
+                extent / fmax(round(extent / width), ceil(extent / VZ_WIDEST_CLUSTER));
+        // Places and heights fit in 31 bits, however far atoms have flown.
+        frame.widths[k] = fmax(frame.widths[k], (frame.high[k] - frame.low[k]) * 0x1p-30);
+        frame.low[k] = low[k] - 5e-4 - ceil(reach / frame.widths[k]) * frame.widths[k];
+    }
     frame.height_unit = fmax(0.125, (frame.high[2] - frame.low[2]) * 0x1p-30);
     return frame;
 }
@@ -49,12 +56,12 @@ typedef struct {
 static size_t sort_inside(const vz_column_frame *given, const vz_point *points, size_t count,
                           const sorting *sort) {
     const vz_column_frame copy = *given, *frame = &copy; // which the stores cannot change
-    const double scales[3] = {1 / frame->width, 1 / frame->width, 1 / frame->height_unit};
+    const double scales[3] = {1 / frame->widths[0], 1 / frame->widths[1], 1 / frame->height_unit};
     double sizes[3];
     for (int k = 0; k < 3; k++)
         sizes[k] = floor((frame->high[k] - frame->low[k]) * scales[k]) + 1;
     // Unless atoms have flown far, one key holds the place and the height.
-    const bool is_compact = sizes[0] * sizes[1] * sizes[2] <= UINT32_MAX;
+    const bool is_compact = sizes[2] > 0 && sizes[0] * sizes[1] * sizes[2] <= UINT32_MAX;
     const uint32_t strides[2] = {is_compact ? (uint32_t)(sizes[1] * sizes[2]) : 0,
                                  is_compact ? (uint32_t)sizes[2] : 0};
     size_t inside = 0;
@@ -133,7 +140,7 @@ double vz_columns_best_width(const vz_column_frame *frame, const vz_columns *col
             gaps += gap < longest;
         }
     const double gap = gaps ? (double)length / (double)gaps * frame->height_unit : HUGE_VAL;
-    return fmin(fmax(cbrt(VZ_CLUSTER_SIZE * gap * frame->width * frame->width), 1.5),
+    return fmin(fmax(cbrt(VZ_CLUSTER_SIZE * gap * frame->widths[0] * frame->widths[1]), 1.5),
                 VZ_WIDEST_CLUSTER);
 }
 
@@ -148,25 +155,30 @@ static const vz_column *find_column(const vz_columns *columns, int64_t x, int64_
     return &columns->columns[low];
 }
 
-static double gap_between(const vz_column_frame *frame, int64_t place, int64_t other) {
-    return frame->width * (double)VZ_MAX(llabs(place - other) - 1, 0);
+static double gap_between(double width, int64_t place, int64_t other) {
+    return width * (double)VZ_MAX(llabs(place - other) - 1, 0);
 }
 
 void vz_columns_near(const vz_column_frame *frame, const vz_columns *columns,
                      const vz_column *column, double reach, bool only_later, vz_buffer *runs) {
-    const int64_t span = (int64_t)(reach / frame->width) + 1, x = column->place[0],
+    const int64_t rows = (int64_t)(reach / frame->widths[0]) + 1,
+                  span = (int64_t)(reach / frame->widths[1]) + 1, x = column->place[0],
                   y = column->place[1];
-    for (int64_t row = only_later ? x : VZ_MAX(x - span, 0); row <= x + span; row++) {
+    const double heights_per_length = 1 / frame->height_unit;
+    vz_column_run *next =
+        vz_buffer_extend(runs, (size_t)((2 * rows + 1) * (2 * span + 1)) * sizeof *next);
+    for (int64_t row = only_later ? x : VZ_MAX(x - rows, 0); row <= x + rows; row++) {
+        const double across = gap_between(frame->widths[0], x, row),
+                     left = reach * reach - across * across;
         const vz_column *other =
             only_later && row == x ? column + 1 : find_column(columns, row, y - span);
         for (; other->place[0] == row && other->place[1] <= y + span; other++) {
-            const double across = gap_between(frame, x, row),
-                         along = gap_between(frame, y, other->place[1]);
-            const double square = reach * reach - across * across - along * along;
-            if (square > 0)
-                *(vz_column_run *)vz_buffer_extend(runs, sizeof(vz_column_run)) =
-                    (vz_column_run){other->first, other->first, other[1].first,
-                                    (int32_t)(sqrt(square) / frame->height_unit) + 1};
+            const double along = gap_between(frame->widths[1], y, other->place[1]),
+                         square = left - along * along;
+            *next = (vz_column_run){other->first, other->first, other[1].first,
+                                    (int32_t)(sqrt(VZ_MAX(square, 0)) * heights_per_length) + 1};
+            next += square > 0;
         }
     }
+    runs->size = (size_t)((char *)next - runs->data);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     double steps[3][3]; // the displacement for a unit of each depth
     double low[3], high[3];
-    double width, height_unit; // Å
+    double widths[2], height_unit; // Å
 } vz_column_frame;
 
 #define VZ_COLUMN_UNIT 0x1p-16 // Å, of coordinates that wrap around
