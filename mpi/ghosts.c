@@ -69,6 +69,7 @@ typedef struct {
 static int select_sources(const vz_lattice *lattice, const box *target, const vz_point *points,
                           size_t owned, wanted_shifts wanted, vz_buffer *sources) {
     int count = 0;
+    const int least = wanted.negative ? -VZ_MAX_SHIFT - 1 : 0; // of the first digit
     const box core = unshifted_only(lattice, target);
     for (size_t i = 0; i < owned; i++) {
         int ranges[3][2];
@@ -76,8 +77,8 @@ static int select_sources(const vz_lattice *lattice, const box *target, const vz
             continue;
         if (!shift_ranges(lattice, target, points[i].depths, points[i].depths, ranges))
             continue;
-        for (int a = ranges[0][0]; a <= ranges[0][1]; a++)
-            for (int b = ranges[1][0]; b <= ranges[1][1]; b++)
+        for (int a = VZ_MAX(ranges[0][0], least); a <= ranges[0][1]; a++)
+            for (int b = a ? ranges[1][0] : VZ_MAX(ranges[1][0], least); b <= ranges[1][1]; b++)
                 for (int c = ranges[2][0]; c <= ranges[2][1]; c++) {
                     const int sign = a ? a : b ? b : c;
                     if (sign == 0 ? !wanted.zero : sign < 0 && !wanted.negative)
