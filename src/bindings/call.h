@@ -64,7 +64,3 @@ extern const vz_monitor vz_call_monitor;
 // caller frees also after a failure.
 vz_status vz_parse_keys(vz_comm comm, const char *keys, const vz_option *table, vz_node *given,
                         void *settings);
-
-// An entry of an option table that brings in another table.
-#define VZ_KEYS_OF(settings_type, field, table)                                                    \
-    { .type = VZ_OPTION_GROUP, .offset = offsetof(settings_type, field), .group = (table) }

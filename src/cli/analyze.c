@@ -3,17 +3,15 @@
 #include "analysis/analysis.h"
 #include "io/output.h"
 
-#include <string.h>
-
 typedef struct {
     vz_analysis_settings analysis;
     vz_compute compute;
     cli_output_settings file;
 } settings;
 
-static const vz_option options[] = {CLI_GROUP(settings, analysis, vz_analysis_options),
-                                    CLI_GROUP(settings, compute, vz_thread_options),
-                                    CLI_GROUP(settings, file, cli_output_options),
+static const vz_option options[] = {VZ_KEYS_OF(settings, analysis, vz_analysis_options),
+                                    VZ_KEYS_OF(settings, compute, vz_thread_options),
+                                    VZ_KEYS_OF(settings, file, cli_output_options),
                                     {0}};
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
@@ -22,7 +20,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
         .device = VZ_DEVICE_CPU, .simd_choice = -1, .threads = keys->compute.threads};
     VZ_TRY(cli_prepare(comm, &compute));
     VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_analyze, ".txt");
-    VZ_AUTO_FREE char *atoms = vz_format("%.*s.xyz", (int)(strlen(path) - strlen(".txt")), path);
+    VZ_AUTO_FREE char *atoms = cli_sibling_path(path, ".xyz");
     VZ_TRY(vz_output_check(comm, path, keys->file.overwrite));
     if (keys->analysis.per_atom)
         VZ_TRY(vz_output_check(comm, atoms, keys->file.overwrite));

@@ -6,7 +6,6 @@
 #include "suite/bench.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     const vz_node *potential;
@@ -17,8 +16,8 @@ typedef struct {
 static const vz_option options[] = {
     {"potential", VZ_OPTION_NODE, offsetof(settings, potential),
      .help = "A further potential to place, such as a NEP model. It must know gold."},
-    CLI_GROUP(settings, file, cli_output_options),
-    CLI_GROUP(settings, compute, cli_compute_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
 enum { FIGURES = 5 };
@@ -105,7 +104,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     compute->device = VZ_DEVICE_CPU; // the bench opens its own
     VZ_TRY(cli_prepare(comm, compute));
     VZ_AUTO_FREE char *csv_path = cli_output_path(&keys->file, &cli_bench, ".csv");
-    VZ_AUTO_FREE char *svg_path = vz_format("%.*s.svg", (int)(strlen(csv_path) - 4), csv_path);
+    VZ_AUTO_FREE char *svg_path = cli_sibling_path(csv_path, ".svg");
     VZ_TRY(vz_output_check(comm, csv_path, keys->file.overwrite));
     VZ_TRY(vz_output_check(comm, svg_path, keys->file.overwrite));
     VZ_AUTO(vz_potential_free) vz_potential checked = {0};

@@ -56,3 +56,7 @@ char *cli_output_path(const cli_output_settings *settings, const cli_command *co
     VZ_AUTO_FREE char *name = vz_format("%s%s", given, is_folder ? command->name : "");
     return vz_output_name(name, ending);
 }
+
+char *cli_sibling_path(const char *path, const char *ending) {
+    return vz_format("%.*s%s", (int)(strrchr(path, '.') - path), path, ending);
+}

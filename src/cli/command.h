@@ -21,10 +21,6 @@ extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_a
     cli_info, cli_devices, cli_kernel, cli_bench, cli_train, cli_scaling, cli_relax;
 extern const cli_command *const cli_commands[]; // ends with NULL
 
-// An entry of an option table that brings in another table.
-#define CLI_GROUP(settings_type, field, table)                                                     \
-    { .type = VZ_OPTION_GROUP, .offset = offsetof(settings_type, field), .group = (table) }
-
 typedef struct {
     const char *output;
     bool overwrite;
@@ -43,6 +39,8 @@ void cli_print_device(vz_comm comm, const vz_compute *settings);
 // The output's name, or the command's in the given folder, with this ending. The caller frees it.
 char *cli_output_path(const cli_output_settings *settings, const cli_command *command,
                       const char *ending);
+// Such a path with another ending in place of its last. The caller frees it.
+char *cli_sibling_path(const char *path, const char *ending);
 
 // console.c
 

@@ -9,8 +9,6 @@
 #include "io/restart.h"
 #include "structure/source.h"
 
-#include <string.h>
-
 typedef struct {
     vz_source_settings source;
     const char *matrix;
@@ -26,20 +24,20 @@ typedef struct {
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(settings, name)
 
 static const vz_option options[] = {
-    CLI_GROUP(settings, source, vz_source_options),
+    VZ_KEYS_OF(settings, source, vz_source_options),
     {KEY(matrix, PATH), "Instead of a structure: a Hermitian matrix, as Matrix Market or as CSR in "
                         "HDF5. Its lowest levels are found, unless above or below is given."},
     {KEY(levels, INTEGER), "How many levels, each counted as often as its multiplicity.",
      .fallback = "10", .sign = VZ_POSITIVE, .most = VZ_MAX_LEVELS},
-    CLI_GROUP(settings, eig, vz_eig_options),
+    VZ_KEYS_OF(settings, eig, vz_eig_options),
     {KEY(vectors, BOOL), "Write the eigenvectors too.", .fallback = "false"},
     {KEY(checkpoint_every, INTERVAL),
      "How often to write NAME.checkpoint.h5; 0 for only on a stop.", .fallback = "10min"},
     {KEY(walltime, DURATION), "Stop with a checkpoint and status 75 after this long."},
     {KEY(resume, BOOL), "Go on from the checkpoint, if there is one.", .fallback = "false"},
-    CLI_GROUP(settings, profile, cli_profile_options),
-    CLI_GROUP(settings, file, cli_output_options),
-    CLI_GROUP(settings, compute, cli_compute_options),
+    VZ_KEYS_OF(settings, profile, cli_profile_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
 static vz_status check_keys(const settings *keys, const vz_node *given) {
@@ -133,8 +131,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_TRY(cli_prepare(comm, &keys->compute));
     const bool overwrite = keys->file.overwrite;
     VZ_AUTO_FREE char *output = cli_output_path(&keys->file, &cli_eig, ".h5");
-    VZ_AUTO_FREE char *checkpoint =
-        vz_format("%.*s.checkpoint.h5", (int)(strlen(output) - strlen(".h5")), output);
+    VZ_AUTO_FREE char *checkpoint = cli_sibling_path(output, ".checkpoint.h5");
     VZ_AUTO(vz_output_lock_release) vz_output_lock lock = {0};
     VZ_TRY(vz_output_lock_take(comm, output, &lock));
     const bool has_checkpoint = vz_restart_exists(comm, checkpoint);

@@ -13,7 +13,7 @@ typedef struct {
 } settings;
 
 static const vz_option options[] = {
-    CLI_GROUP(settings, forces, cli_force_options),
+    VZ_KEYS_OF(settings, forces, cli_force_options),
     {"descriptors", VZ_OPTION_BOOL, offsetof(settings, descriptors),
      "Also write a neural model's inputs, as the column 'descriptors'.", .fallback = "false"},
     {"atom_stress", VZ_OPTION_BOOL, offsetof(settings, atom_stress),
@@ -21,8 +21,8 @@ static const vz_option options[] = {
      .fallback = "false"},
     {"precision_report", VZ_OPTION_NODE, offsetof(settings, precision_report),
      "Print the errors of number formats against double precision, as in [mixed,float24,fixed32]."},
-    CLI_GROUP(settings, file, cli_output_options),
-    CLI_GROUP(settings, compute, cli_compute_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
 typedef struct {

@@ -45,10 +45,10 @@ static const vz_option options[] = {
      "Extended XYZ; a dot's Hamiltonian, as Matrix Market (NAME.mtx) or as CSR in HDF5 (NAME.h5); "
      "or a density on a grid (NAME.cube). Default: by the output's ending, else xyz.",
      .choices = format_names},
-    CLI_GROUP(settings, density, density_options),
-    CLI_GROUP(settings, dot, vz_dot_options),
-    CLI_GROUP(settings, reading, vz_reading_options),
-    CLI_GROUP(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, density, density_options),
+    VZ_KEYS_OF(settings, dot, vz_dot_options),
+    VZ_KEYS_OF(settings, reading, vz_reading_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
     {0}};
 
 static void free_details(vz_frame_details *details) {

@@ -16,7 +16,7 @@ typedef struct {
 static const vz_option options[] = {
     {"input", VZ_OPTION_PATH, offsetof(settings, input),
      "A structure, a model or any output. Without it, this machine is described."},
-    CLI_GROUP(settings, reading, vz_reading_options),
+    VZ_KEYS_OF(settings, reading, vz_reading_options),
     {0}};
 
 static void print_structure(vz_comm comm, const vz_structure *structure) {

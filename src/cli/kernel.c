@@ -9,9 +9,9 @@ typedef struct {
     vz_compute compute;
 } settings;
 
-static const vz_option options[] = {CLI_GROUP(settings, suite, vz_suite_options),
-                                    CLI_GROUP(settings, file, cli_output_options),
-                                    CLI_GROUP(settings, compute, cli_compute_options),
+static const vz_option options[] = {VZ_KEYS_OF(settings, suite, vz_suite_options),
+                                    VZ_KEYS_OF(settings, file, cli_output_options),
+                                    VZ_KEYS_OF(settings, compute, cli_compute_options),
                                     {0}};
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {

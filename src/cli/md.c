@@ -14,13 +14,13 @@ typedef struct {
 } settings;
 
 static const vz_option options[] = {
-    CLI_GROUP(settings, forces, cli_force_options),
-    CLI_GROUP(settings, md, vz_md_options),
+    VZ_KEYS_OF(settings, forces, cli_force_options),
+    VZ_KEYS_OF(settings, md, vz_md_options),
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with a checkpoint and status 75 after this long, as in 90s, 10min or 1:30:00."},
-    CLI_GROUP(settings, profile, cli_profile_options),
-    CLI_GROUP(settings, file, cli_output_options),
-    CLI_GROUP(settings, compute, cli_compute_options),
+    VZ_KEYS_OF(settings, profile, cli_profile_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
 static void print_plan(const vz_md *md) {

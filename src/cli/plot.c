@@ -8,8 +8,8 @@ typedef struct {
     cli_output_settings file;
 } settings;
 
-static const vz_option options[] = {CLI_GROUP(settings, picture, vz_picture_options),
-                                    CLI_GROUP(settings, file, cli_output_options),
+static const vz_option options[] = {VZ_KEYS_OF(settings, picture, vz_picture_options),
+                                    VZ_KEYS_OF(settings, file, cli_output_options),
                                     {0}};
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {

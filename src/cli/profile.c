@@ -86,8 +86,7 @@ vz_status cli_profile_write(vz_comm comm, const char *output, const vz_timer *ti
         vz_buffer_print(&text, value == rint(value) ? "%s: %.0f\n" : "%s: %.9f\n", entry->key,
                         value);
     }
-    const int stem = (int)(strrchr(output, '.') - output);
-    VZ_AUTO_FREE char *path = vz_format("%.*s.profile.yaml", stem, output);
+    VZ_AUTO_FREE char *path = cli_sibling_path(output, ".profile.yaml");
     return vz_output_save(comm, path, &text);
 }
 

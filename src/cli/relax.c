@@ -2,8 +2,6 @@
 
 #include "io/restart.h"
 
-#include <string.h>
-
 typedef struct {
     cli_force_settings forces;
     vz_relax_settings relax;
@@ -14,13 +12,13 @@ typedef struct {
 } settings;
 
 static const vz_option options[] = {
-    CLI_GROUP(settings, forces, cli_force_options),
-    CLI_GROUP(settings, relax, vz_relax_options),
-    CLI_GROUP(settings, md, vz_md_relaxing_options),
+    VZ_KEYS_OF(settings, forces, cli_force_options),
+    VZ_KEYS_OF(settings, relax, vz_relax_options),
+    VZ_KEYS_OF(settings, md, vz_md_relaxing_options),
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with a checkpoint and status 75 after this long."},
-    CLI_GROUP(settings, file, cli_output_options),
-    CLI_GROUP(settings, compute, cli_compute_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
 static vz_status save(vz_md *md, const char *path) {
@@ -44,7 +42,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_AUTO(vz_potential_free) vz_potential potential = {0};
     VZ_TRY(vz_potential_load(comm, keys->forces.potential, &potential));
     // Its checkpoints must not be taken for those of a run of the same name.
-    VZ_AUTO_FREE char *stem = vz_format("%.*s.relax", (int)(strlen(path) - strlen(".xyz")), path);
+    VZ_AUTO_FREE char *stem = cli_sibling_path(path, ".relax");
     vz_md_request request = vz_md_request_on(&keys->compute, &keys->forces.source, given);
     request.settings = &keys->md;
     request.relax = &keys->relax;

@@ -23,6 +23,7 @@ typedef struct {
     cli_output_settings file;
 } settings;
 
+enum { STRONG, WEAK };
 enum { MOST_RANKS = 1 << 24 };
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(study_keys, name)
@@ -45,11 +46,11 @@ static const vz_option study_options[] = {
      .sign = VZ_POSITIVE, .most = 1},
     {0}};
 
-static const vz_option options[] = {CLI_GROUP(settings, study, study_options),
+static const vz_option options[] = {VZ_KEYS_OF(settings, study, study_options),
                                     {"resume", VZ_OPTION_BOOL, offsetof(settings, resume),
                                      "Keep the runs that are done, and do the others.",
                                      .fallback = "false"},
-                                    CLI_GROUP(settings, file, cli_output_options),
+                                    VZ_KEYS_OF(settings, file, cli_output_options),
                                     {0}};
 
 void cli_words_add(cli_words *line, const char *format, ...) {
@@ -208,7 +209,7 @@ static vz_status launch(vz_comm comm, const vz_node *given, char **arguments) {
     VZ_AUTO(free_study) cli_study study = {0};
     VZ_TRY(parse_keys(given, &keys, &study.command));
     VZ_TRY(vz_node_context(parse_ranks(keys.study.ranks, &study), keys.study.ranks));
-    study.is_weak = keys.study.mode == 1;
+    study.is_weak = keys.study.mode == WEAK;
     if (study.is_weak)
         VZ_TRY(plan_sizes(vz_node_find(given, "structure"), &study));
     plan_arguments(given, arguments, &study);
@@ -220,10 +221,10 @@ static vz_status launch(vz_comm comm, const vz_node *given, char **arguments) {
                                               : CLI_MPIRUN;
 
     VZ_AUTO_FREE char *csv = cli_output_path(&keys.file, &cli_scaling, ".csv");
-    const int stem = (int)(strlen(csv) - strlen(".csv"));
-    VZ_AUTO_FREE char *svg = vz_format("%.*s.svg", stem, csv);
+    VZ_AUTO_FREE char *svg = cli_sibling_path(csv, ".svg");
+    VZ_AUTO_FREE char *runs = cli_sibling_path(csv, ".runs");
     // It becomes an argument, which must not look like an option or like YAML.
-    study.folder = vz_format("%s%.*s.runs", strchr("-[{'\"", *csv) ? "./" : "", stem, csv);
+    study.folder = vz_format("%s%s", strchr("-[{'\"", *csv) ? "./" : "", runs);
     const bool replaces =
         keys.file.overwrite || (keys.resume && vz_output_exists(comm, study.folder));
     VZ_TRY(vz_output_check(comm, csv, replaces));

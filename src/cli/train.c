@@ -10,14 +10,14 @@ typedef struct {
 } settings;
 
 static const vz_option options[] = {
-    CLI_GROUP(settings, train, vz_train_options),
+    VZ_KEYS_OF(settings, train, vz_train_options),
     {"walltime", VZ_OPTION_DURATION, offsetof(settings, walltime),
      .help = "Stop with the best model so far, a checkpoint and status 75 after this long."},
-    CLI_GROUP(settings, file, cli_output_options),
+    VZ_KEYS_OF(settings, file, cli_output_options),
     {"device", VZ_OPTION_CHOICE, offsetof(settings, compute.device), "Both mean the CPU.",
      .fallback = "auto", .choices = (const char *const[]){"auto", "cpu", NULL}},
-    CLI_GROUP(settings, compute, vz_processor_options),
-    CLI_GROUP(settings, compute, vz_seed_options),
+    VZ_KEYS_OF(settings, compute, vz_processor_options),
+    VZ_KEYS_OF(settings, compute, vz_seed_options),
     {0}};
 
 static void print_plan(const vz_train *train) {

@@ -55,6 +55,10 @@ typedef struct vz_option {
     const struct vz_option *group;
 } vz_option;
 
+// An entry of a table that brings in the table of one of its struct's fields.
+#define VZ_KEYS_OF(settings_type, field, table)                                                    \
+    { .type = VZ_OPTION_GROUP, .offset = offsetof(settings_type, field), .group = (table) }
+
 // Fills `settings` from `map`. The table ends with a zeroed entry.
 vz_status vz_options_parse(const vz_option *table, const vz_node *map, void *settings);
 

@@ -9,7 +9,7 @@ const vz_option vz_eig_options[] = {
      .choices = (const char *const[]){"conduction", "valence", NULL}},
     {KEY(above, REAL), "Find the levels from this energy upwards.", "eV", .most = 1e100},
     {KEY(below, REAL), "Find the levels from this energy downwards.", "eV", .most = 1e100},
-    {.type = VZ_OPTION_GROUP, .offset = offsetof(vz_eig_settings, dot), .group = vz_dot_options},
+    VZ_KEYS_OF(vz_eig_settings, dot, vz_dot_options),
     {KEY(tolerance, REAL), "The largest residual |Hx - Ex| of a level.", "eV", .fallback = "1e-8",
      .sign = VZ_POSITIVE},
     {KEY(method, CHOICE),
