@@ -36,6 +36,8 @@ vz_status vz_device_open(vz_comm comm, vz_device_kind kind, vz_device **device);
 // Also frees what is left of its memory.
 void vz_device_close(vz_device **device);
 const vz_device_facts *vz_device_facts_of(const vz_device *device);
+// Makes it the calling thread's again, where other code may have chosen another GPU since.
+void vz_device_select(vz_device *device);
 // Later launches use at most so many of their compute units.
 void vz_device_use_units(vz_device *device, int units);
 
@@ -118,6 +120,9 @@ static inline size_t vz_blocks(size_t count, size_t per_block) {
               : (void)0),                                                                          \
      vz_device_launch(device, precision, name, blocks,                                             \
                       (const vz_argument[]){VZ_ARGUMENTS(__VA_ARGS__, VZ_PADDING)}))
+
+// Some kernels are built only in double precision.
+bool vz_device_has_kernel(const vz_device *device, vz_precision precision, const char *name);
 
 void vz_device_launch(vz_device *device, vz_precision precision, const char *kernel, size_t blocks,
                       const vz_argument arguments[VZ_MAX_ARGUMENTS]);

@@ -76,6 +76,11 @@ const vz_device_facts *vz_device_facts_of(const vz_device *device) {
     return &device->facts;
 }
 
+void vz_device_select(vz_device *device) {
+    if (device->transport->select)
+        device->transport->select(device->state);
+}
+
 void vz_device_use_units(vz_device *device, int units) {
     device->unit_limit = units;
 }

@@ -11,11 +11,15 @@ void vz_kernel_register(vz_kernel *kernel) {
 }
 
 const vz_kernel *vz_kernel_find(const char *name, bool is_cuda, vz_precision precision) {
-    const vz_kernel *kernel = kernels;
-    while (kernel->is_cuda != is_cuda || kernel->is_double != (precision == VZ_DOUBLE) ||
-           (name && strcmp(kernel->name, name) != 0))
-        kernel = kernel->next;
-    return kernel;
+    for (const vz_kernel *kernel = kernels; kernel; kernel = kernel->next)
+        if (kernel->is_cuda == is_cuda && kernel->is_double == (precision == VZ_DOUBLE) &&
+            (!name || strcmp(kernel->name, name) == 0))
+            return kernel;
+    return NULL;
+}
+
+bool vz_device_has_kernel(const vz_device *device, vz_precision precision, const char *name) {
+    return vz_kernel_find(name, device->transport->runs_cuda, precision);
 }
 
 static void keep_failure(vz_device *device, vz_status status) {

@@ -36,6 +36,7 @@ typedef struct {
     // Sets the model as soon as it is known. Is closed also after a failure, if `*state` was set.
     vz_status (*open)(vz_device_facts *facts, void **state);
     void (*close)(void *state);
+    void (*select)(void *state); // optional; see vz_device_select()
     size_t (*room)(void *state);
     // NULL if there is no room.
     void *(*allocate)(void *state, vz_place place, size_t bytes);
@@ -66,7 +67,7 @@ struct vz_device {
     int next_slot;
 };
 
-// The build of a kernel that exists; of any, for a NULL name.
+// A kernel's build, or NULL. A NULL name takes any kernel.
 const vz_kernel *vz_kernel_find(const char *name, bool is_cuda, vz_precision precision);
 
 void vz_device_release_all(vz_device *device);

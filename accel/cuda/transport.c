@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 typedef struct {
+    int index;
     cudaStream_t streams[VZ_QUEUES];
     cudaEvent_t events[VZ_QUEUES];
     cudaGraphExec_t graphs[VZ_BATCH_SLOTS];
@@ -50,6 +51,7 @@ static vz_status open_device(vz_device_facts *facts, void **state) {
                card.major, card.minor);
     CUDA_TRY(loaded);
     gpu *own = *state = VZ_NEW(gpu, 1);
+    own->index = facts->index;
     for (int q = 0; q < VZ_QUEUES; q++) {
         CUDA_TRY(cudaStreamCreateWithFlags(&own->streams[q], cudaStreamNonBlocking));
         CUDA_TRY(cudaEventCreateWithFlags(&own->events[q], cudaEventDisableTiming));
@@ -69,6 +71,10 @@ static void close_device(void *state) {
             cudaStreamDestroy(own->streams[q]);
     }
     free(own);
+}
+
+static void select_device(void *state) {
+    cudaSetDevice(((gpu *)state)->index);
 }
 
 static size_t room(void *state) {
@@ -156,6 +162,7 @@ const vz_transport vz_cuda_transport = {.runs_cuda = true,
                                         .count = count_devices,
                                         .open = open_device,
                                         .close = close_device,
+                                        .select = select_device,
                                         .room = room,
                                         .allocate = allocate,
                                         .release = release,

@@ -31,9 +31,12 @@ void vz_call_swap(void) {
 }
 
 void vz_call_begin(vz_call *call, const verlitz_session *session, unsigned needs) {
-    needs |= session && session->compute.accelerator ? VZ_NEEDS_DEVICE : 0;
+    vz_device *device = session ? session->compute.accelerator : NULL;
+    needs |= device ? VZ_NEEDS_DEVICE : 0;
     if (needs)
         pthread_mutex_lock(&turn);
+    if (device)
+        vz_device_select(device);
     *call = (vz_call){
         .outer = current,
         .session = session,

@@ -98,6 +98,10 @@ static vz_status start(const verlitz_session *session, const char *kernel, int b
     const vz_signature *signature;
     VZ_TRY(check_device(session));
     VZ_TRY(find_signature(kernel ? kernel : "", &signature));
+    VZ_REQUIRE(vz_device_has_kernel(session->compute.accelerator, session->compute.precision,
+                                    signature->kernel),
+               "%s is not built for this device in %s precision", signature->kernel,
+               vz_precision_names[session->compute.precision]);
     const char *types = signature->parameters;
     VZ_REQUIRE(count == (int)strlen(types), "%s takes %zu arguments, not %d", signature->kernel,
                strlen(types), count);

@@ -18,7 +18,7 @@ MOST_LEVELS = 2000
 
 @dataclass(frozen=True)
 class Levels:
-    """Each level appears as often as its multiplicity, in order away from where the search began."""
+    """Each as often as its multiplicity, in order away from where the search began."""
 
     energies: NDArray[np.float64]
     residuals: NDArray[np.float64]
@@ -89,7 +89,7 @@ def levels(
     communicator: Any = None,
     **keys: Any,
 ) -> Levels:
-    """The `count` lowest eigenvalues of a Hermitian matrix, or those next `above` or `below` a value.
+    """The lowest eigenvalues of a Hermitian matrix, or the next `above` or `below` a value.
 
     `matrix` is a SciPy sparse matrix, a dense array or a LinearOperator. With an mpi4py
     `communicator` each rank gives its own rows, and gets those of the vectors. Further keys are

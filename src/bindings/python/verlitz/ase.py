@@ -71,7 +71,7 @@ class _State(NamedTuple):
 
 
 def _fixed_axes(atoms: Atoms) -> NDArray[np.bool_] | None:
-    fixed = np.zeros((len(atoms), 3), bool)
+    fixed: NDArray[np.bool_] = np.zeros((len(atoms), 3), bool)
     for constraint in atoms.constraints:
         if not isinstance(constraint, FixAtoms | FixCartesian):
             name = type(constraint).__name__
@@ -91,6 +91,7 @@ class Verlitz(Calculator):
 
     implemented_properties = ["energy", "free_energy", "energies", "forces", "stress"]
     discard_results_on_any_change = True
+    results: dict[str, Any]
 
     def __init__(
         self,
