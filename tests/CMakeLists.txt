@@ -19,6 +19,7 @@ foreach(source ${command_tests})
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(library)
 add_subdirectory(fuzz)
 unset(CMAKE_C_VISIBILITY_PRESET) # preloaded modules replace functions of the C library
 add_subdirectory(fpga)
