@@ -170,8 +170,9 @@ static size_t merge_row(const assembly *job, size_t row, const size_t bounds[3],
         const double value[2] = {(at.given[STORED][0] + at.given[MIRRORED][0]) / 2,
                                  (at.given[STORED][1] + at.given[MIRRORED][1]) / 2};
         columns[kept] = at.column;
-        for (size_t part = 0; part < parts; part++)
-            values[parts * kept + part] = value[part];
+        values[parts * kept] = value[0];
+        if (parts == 2)
+            values[2 * kept + 1] = value[1];
         kept += !is_zero(value);
     }
     return kept;

@@ -285,9 +285,8 @@ static void take_turn(reader *in, harvest *own) {
 
 // Threads take turns at the file, in a fixed order, and parse between their turns.
 static vz_status read_entries(reader *in) {
-    const int threads =
-        in->end - in->next < LEAST_SHARED ? 1 : VZ_MIN(omp_get_max_threads(), MOST_THREADS);
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(                                                                  \
+    VZ_MIN(omp_get_max_threads(), MOST_THREADS)) if (in->end - in->next >= LEAST_SHARED)
     {
         VZ_AUTO(free_harvest) harvest own = {0};
         for (bool is_done = false; !is_done;) {

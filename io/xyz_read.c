@@ -93,7 +93,7 @@ static vz_status parse_move_mask(const frame *in, const vz_word *words, vz_atom 
 
 static vz_status parse_atom(frame *in, const vz_word *words, int64_t id, vz_atom *atom,
                             double *potential) {
-    int element;
+    int element = 0;
     VZ_TRY(parse_element(in, words, &element));
     *atom = vz_atom_make(id, element);
     VZ_TRY(parse_column(in, words, VZ_COLUMN_POSITION, "a coordinate", atom->position));

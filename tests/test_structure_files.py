@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import ase.io
+import h5py
 import numpy as np
 import pytest
 from ase import units
@@ -190,6 +191,23 @@ def test_frames_of_any_size_keep_every_bit(ranks):
     for before, after in zip(lines, written, strict=True):
         if len(before) == 4:
             assert [before[0], *map(float, before[1:])] == [after[0], *map(float, after[1:])]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("particles/trajectory/position/value", [[0.0, 0, 0]], "the shape [frames, atoms, 3]"),
+        ("particles/trajectory/species/value", [[1.5]], "1.5, which is no atomic number"),
+        ("parameters/mass", [0], "atom 0 needs a positive mass"),
+        ("parameters/charge", [np.nan], "a finite charge"),
+    ],
+)
+def test_bad_h5md(name, data, cause):
+    sound = {"position/value": np.zeros((1, 1, 3)), "position/step": [0], "species/value": [[79]]}
+    with h5py.File("in", "w") as file:
+        file.update({f"particles/trajectory/{key}": sound[key] for key in sound} | {name: data})
+        file.create_group("particles/trajectory/box").attrs["boundary"] = ["none"] * 3
+    assert cause in refusal("export", "in")
 
 
 def test_hints_complete_a_file():

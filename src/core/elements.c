@@ -50,9 +50,9 @@ static int letter_of(char c) {
 static unsigned char by_letters[27][27];
 
 __attribute__((constructor)) static void fill_by_letters(void) {
-    for (unsigned char element = 1; element <= VZ_LAST_ELEMENT; element++) {
+    for (int element = 1; element <= VZ_LAST_ELEMENT; element++) {
         const char *symbol = elements[element].symbol;
-        by_letters[letter_of(symbol[0])][letter_of(symbol[1])] = element;
+        by_letters[letter_of(symbol[0])][letter_of(symbol[1])] = (unsigned char)element;
     }
 }
 
