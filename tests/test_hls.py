@@ -78,6 +78,12 @@ def test_the_cpp_that_cuda_programmers_write():
     assert "sqrtf(fabsf(" in design.code
 
 
+def test_enumerations_and_the_order_of_evaluation():
+    out = np.zeros(5, "i8")
+    library_of(translate(EVERYDAY, "fine_print", "--block", 1)).fine_print(address(out), 1, 1, 1, 1)
+    assert list(out) == [1, 2**31 + 200, 122, 2, 12]
+
+
 def test_a_template_with_dynamic_shared_memory_on_a_slice_of_the_grid():
     options = "--block", 16, "--shared", 128, "--slice", "--cores", 2
     design = translate(EVERYDAY, "reduce<long, 16>", *options)

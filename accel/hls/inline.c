@@ -183,6 +183,23 @@ static void substitute_calls(hls_node *node) {
         hls_replace(node, value);
 }
 
+// C++ computes a list from the left, and an assignment from the right. So a value is kept if the
+// children of `parent` that come later, from `first` up to `end`, hold calls that might change it.
+static hls_node *settled(hls_node *block, hls_node *value, const hls_node *parent, int first,
+                         int end) {
+    for (int i = first; i < end && hls_find(value, HLS_VARIABLE); i++)
+        if (hls_find_if(parent->kids[i], needs_statements)) {
+            for (int part = 0; value->kind == HLS_LIST && part < value->count; part++)
+                value->kids[part] = settled(block, value->kids[part], parent, i, end);
+            if (value->kind == HLS_LIST)
+                return value;
+            hls_variable *kept = hls_keep(block, "earlier", value);
+            kept->is_alias = true;
+            return hls_use(kept);
+        }
+    return value;
+}
+
 // Appends the statements that an expression needs, and returns what is left of it.
 static hls_node *lower(hls_node *block, hls_node *node) {
     if (!hls_find_if(node, needs_statements))
@@ -195,9 +212,13 @@ static hls_node *lower(hls_node *block, hls_node *node) {
         (hls_find_if(node->kids[1], needs_statements) ||
          hls_find_if(node->kids[node->count - 1], needs_statements)))
         return lower_choice(block, node);
+    const bool assigns = node->kind == HLS_ASSIGN || (node->kind == HLS_CALL && node->text);
     for (int k = 0; k < node->count; k++) {
-        const int i = node->kind == HLS_ASSIGN ? 1 - k : k;
+        const int i = assigns ? 1 - k : k;
         hls_node *kid = lower(block, node->kids[i]);
+        if (node->kind == HLS_LIST || (node->kind == HLS_ASSIGN && k == 0))
+            kid = settled(block, kid, node, node->kind == HLS_LIST ? i + 1 : 0,
+                          node->kind == HLS_LIST ? node->count : 1);
         const bool is_array =
             kid->kind == HLS_LIST && kid->type->kind == HLS_ARRAY && node->kind != HLS_LIST;
         node->kids[i] = kid;

@@ -117,6 +117,8 @@ typedef enum {
     HLS_OVERLAP, // a flag, and two tasks that run at once on opposite halves of what is doubled
 } hls_kind;
 
+#define HLS_ASSIGNMENTS "= += -= *= /= %= <<= >>= &= |= ^="
+
 // A loop's children. All but the test are blocks.
 enum { HLS_START, HLS_TEST, HLS_STEP, HLS_BODY };
 

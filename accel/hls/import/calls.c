@@ -243,6 +243,8 @@ hls_node *hls_import_call(hls_importer *importer, CXCursor cursor) {
         read_operands(importer, cursor, name + 8, call);
     else
         read_arguments(importer, cursor, has_self, call);
+    if (strncmp(name, "operator", 8) == 0 && hls_is_among(name + 8, HLS_ASSIGNMENTS))
+        call->text = name + 8; // its right operand comes first
     for (int i = 0; i < call->count; i++) {
         const CXType type = parameter_type(callee, i - has_self);
         if (i == 0 && has_self)

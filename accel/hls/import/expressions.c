@@ -97,7 +97,7 @@ static hls_node *import_binary(hls_importer *importer, CXCursor cursor) {
     hls_node *left = operand(importer, cursor, 0);
     const char *operation = hls_read_operator(importer);
     hls_node *right = operand(importer, cursor, 1);
-    if (hls_is_among(operation, "= += -= *= /= %= <<= >>= &= |= ^="))
+    if (hls_is_among(operation, HLS_ASSIGNMENTS))
         return hls_assign(assignable(importer, left), operation, right);
     if (!hls_is_among(operation, "+ - * / % << >> & | ^ < <= > >= == != && || ,"))
         hls_unsupported(importer);

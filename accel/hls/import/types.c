@@ -150,6 +150,15 @@ static const hls_type *record_type(hls_importer *importer, CXType source) {
     return type;
 }
 
+static bool has_large_enumerator(CXType type) {
+    const hls_cursors constants = hls_children(clang_getTypeDeclaration(type));
+    for (int i = 0; i < constants.count; i++)
+        if (constants.at[i].kind == CXCursor_EnumConstantDecl &&
+            clang_getEnumConstantDeclUnsignedValue(constants.at[i]) > INT32_MAX)
+            return true;
+    return false;
+}
+
 static const hls_type *unqualified_type(hls_importer *importer, CXType written) {
     const CXType canonical = clang_getCanonicalType(written);
     const CXType type = written.kind == canonical.kind ? written : canonical;
@@ -172,8 +181,9 @@ static const hls_type *unqualified_type(hls_importer *importer, CXType written) 
         return record_type(importer, canonical);
     case CXType_Enum: {
         const CXType integer = clang_getEnumDeclIntegerType(clang_getTypeDeclaration(type));
-        return clang_Type_getSizeOf(integer) == hls_int.size ? &hls_int
-                                                             : hls_import_type(importer, integer);
+        return clang_Type_getSizeOf(integer) == hls_int.size && !has_large_enumerator(type)
+                   ? &hls_int
+                   : hls_import_type(importer, integer);
     }
     case CXType_VariableArray:
         refuse_type(importer, type, "has a size that is not a constant");

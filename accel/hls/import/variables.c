@@ -232,7 +232,7 @@ static hls_node *built_in_vector(hls_importer *importer, CXCursor declaration) {
 }
 
 static hls_node *named_integer(const hls_type *type, int64_t value, const char *name) {
-    hls_node *constant = hls_integer(type, value);
+    hls_node *constant = hls_integer(type, hls_wrap(value, type));
     constant->text = hls_same_type(type, &hls_int) ? name : NULL;
     return constant;
 }
@@ -255,8 +255,7 @@ hls_node *hls_import_name(hls_importer *importer, CXCursor declaration) {
     hls_variable *variable = known ? known->made : import_static(importer, declaration);
     if (variable->space == HLS_TABLE && hls_is_integer(variable->type) &&
         variable->initial->kind == HLS_INTEGER)
-        return named_integer(variable->type, hls_wrap(variable->initial->integer, variable->type),
-                             variable->name);
+        return named_integer(variable->type, variable->initial->integer, variable->name);
     return hls_is_reference(type) ? hls_index(hls_use(variable), hls_number(0)) : hls_use(variable);
 }
 

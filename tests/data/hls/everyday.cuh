@@ -123,3 +123,28 @@ cudaError_t launch(vector<float> &values, cudaStream_t stream) {
     reduce<float, 64><<<grid, 64, 256>>>(device, device, values.size());
     return cudaDeviceSynchronize();
 }
+
+enum class Level : unsigned { low = 1, high = 0x80000000u };
+enum class Shade : unsigned char { light = 200 };
+enum Mask { TOP = 0x80000000 };
+
+struct Tally {
+    int count;
+    __device__ Tally &operator+=(Tally other) { count += other.count; return *this; }
+};
+
+__device__ int draw(int *state) { return ++*state; }
+__device__ Tally copy_of(const Tally &tally) { Tally copy = tally; return copy; }
+
+// Where C++ says more than C: the values of enumerations, and the order of evaluation.
+__global__ void fine_print(long long *out, int n) {
+    out[0] = (n ? Level::high : Level::low) > Level::low;
+    out[1] = (long long)TOP + (int)Shade::light;
+    int state = n;
+    int drawn[3] = {state, draw(&state), state};
+    out[2] = 100 * drawn[0] + 10 * drawn[1] + drawn[2];
+    out[draw(&state)] = state;
+    Tally tally = {n};
+    (tally += Tally{10}) += copy_of(tally);
+    out[4] = tally.count;
+}
