@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "io/limits.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <tiffio.h>
@@ -26,6 +27,7 @@ static char complaint[256]; // libtiff's first since it was cleared
 struct vz_tiff {
     TIFF *handle;
     char *path, *error;
+    double bytes;
     vz_tiff_form form;
     vz_buffer offsets; // of the pages
     vz_buffer piece;
@@ -93,6 +95,12 @@ static vz_status add_page(vz_tiff *file) {
                     page.sample_bytes == first.sample_bytes && page.is_signed == first.is_signed),
                "%s: page %lld differs from the first in size or depth", file->path,
                (long long)first.pages);
+    const double pixels =
+        fmax((double)page.pages * (double)page.height * (double)page.width,
+             (double)long_tag(file, TIFFTAG_TILEWIDTH) * long_tag(file, TIFFTAG_TILELENGTH));
+    VZ_REQUIRE(vz_limits_allow_array(pixels * (double)page.sample_bytes, file->bytes),
+               "%s claims %.3g pixels; the limit is %d bytes for each byte of the file", file->path,
+               pixels, VZ_MAX_ARRAY_EXPANSION);
     file->form = page;
     vz_buffer_append(&file->offsets, &(uint64_t){libtiff.page_offset(file->handle)},
                      sizeof(uint64_t));
@@ -103,18 +111,15 @@ vz_status vz_tiff_open(const char *path, vz_tiff_form *form, vz_tiff **opened) {
     VZ_TRY(load());
     vz_tiff *file = *opened = VZ_NEW(vz_tiff, 1);
     file->path = vz_format("%s", path);
+    struct stat facts;
+    file->bytes = stat(path, &facts) == 0 ? (double)facts.st_size : 0;
     file->handle = libtiff.open(path, "rm"); // not mapped, which would count as memory in use
     for (bool has_page = file->handle; has_page; has_page = libtiff.next_page(file->handle))
         if (!(long_tag(file, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)) // not a thumbnail
             VZ_TRY(add_page(file));
     VZ_REQUIRE(file->handle && !*complaint, "cannot read %s: %s", path, complaint);
     *form = file->form;
-    struct stat facts;
-    const double pixels = (double)form->pages * (double)form->height * (double)form->width;
-    VZ_REQUIRE(stat(path, &facts) == 0 && vz_limits_allow_array(pixels * (double)form->sample_bytes,
-                                                                (double)facts.st_size),
-               "%s claims %.3g pixels; the limit is %d bytes for each byte of the file", path,
-               pixels, VZ_MAX_ARRAY_EXPANSION);
+    VZ_REQUIRE(form->pages > 0, "%s holds only thumbnails", path);
     return VZ_OK;
 }
 

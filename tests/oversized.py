@@ -48,8 +48,8 @@ def trajectory(frames: int, atoms: int) -> Callable[[], None]:
     return unwritten({PARTICLES + name: shape for name, shape in shapes.items()})
 
 
-def tiff() -> None:
-    tags = {256: 10**6, 257: 10**6, 258: 8, 259: 8, 262: 1, 273: 8, 278: 10**6, 279: 1}
+def tiff(sizes: dict[int, int]) -> None:
+    tags = dict(sorted({258: 8, 259: 8, 262: 1, **sizes}.items()))
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
     Path("in").write_bytes(b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4))
 
@@ -99,7 +99,16 @@ CASES: dict[str, tuple[Callable[[], object], str, str]] = {
     "levels": (unwritten({"eigenvalues": (HUGE,)}, "Verlitz levels"), "info in", TOO_EMPTY),
     "signal": (unwritten({"signal": (2**28,)}), "kernel name=haar input=in", TOO_EMPTY),
     "stack": (unwritten({"intensity": (10**4,) * 3}), "kernel name=wli input=in", TOO_EMPTY),
-    "tiff": (tiff, "kernel name=wli input=in", TOO_EMPTY),
+    "tiff tiles": (
+        partial(tiff, {256: 9, 257: 9, 322: 2**14, 323: 2**15, 324: 8, 325: 1}),
+        "kernel name=wli input=in",
+        TOO_EMPTY,
+    ),
+    "tiff": (
+        partial(tiff, {256: 10**6, 257: 10**6, 273: 8, 278: 10**6, 279: 1}),
+        "kernel name=wli input=in",
+        TOO_EMPTY,
+    ),
     "build": (text("{shape: fcc, element: Au, cells: 6300}"), "build in", "the limit is 4e+09"),
     "yaml aliases": (text(ALIASES), RUN_FILE, "aliases are not supported"),
     "yaml nesting": (text("a: ", "[", 1), RUN_FILE, "limit of 32"),

@@ -16,7 +16,13 @@ from pathlib import Path
 from fuzz import seeds
 
 RUNS = 20_000
-FEWER_RUNS = {"h5md": 2000, "checkpoint": 1000, "csr": 3000, "run_file": 10_000}
+FEWER_RUNS = {
+    "h5md": 2000,
+    "checkpoint": 1000,
+    "csr": 3000,
+    "run_file": 10_000,
+    "arguments": 10_000,
+}
 LIMITS = ["-max_len=4096", "-timeout=10", "-malloc_limit_mb=100", "-reload=0"]
 
 
