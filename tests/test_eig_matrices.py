@@ -304,3 +304,12 @@ def test_csr_files():
 def test_bad_csr_files(changes, cause):
     path = save_csr(sparse.csr_matrix(REAL), **changes)
     assert cause in refusal("eig", matrix=path, levels=1, ranks=2)
+
+
+@pytest.mark.skipif(SANITIZED, reason="takes many steps")
+@pytest.mark.parametrize(("side", "hole"), [("above", 0), ("below", 0.004)])
+def test_levels_inside_a_dense_band(side, hole):
+    """The density of the levels places the first window, and misleads it next to a hole."""
+    spectrum = np.random.default_rng(1).uniform(-1, 1, 4400)
+    spectrum = spectrum[abs(spectrum - 0.1) > hole]
+    check(disguised(spectrum), 10, spectrum, seed=1, **{side: 0.1})

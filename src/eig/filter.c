@@ -230,7 +230,7 @@ vz_status vz_solve_by_filter(vz_search *search, vz_eig_checkpoint *resumed, vz_f
         VZ_TRY(resize(&s, vz_plan_first_size(search)));
         randomise(&s, 0);
     }
-    if (!resumed && search->job->likely_range > 0) {
+    if (!resumed && (search->job->likely_range > 0 || search->spacing > 0)) {
         s.plan = vz_plan_opening(search, s.block->count, &s.history);
         for (size_t j = 0; j < s.block->count; j++)
             s.pairs[j] = (vz_pair){search->edge, s.plan.worst};

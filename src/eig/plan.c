@@ -355,27 +355,46 @@ vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t coun
     return plan;
 }
 
-vz_plan vz_plan_opening(const vz_search *search, size_t count, vz_history *history) {
+// A first window, the depth within it at which the last wanted level is thought to lie, and the
+// gain that this level needs besides that over the noise.
+typedef struct {
+    double low, high, depth, gain;
+} opening;
+
+// Among dense levels the window holds twice as many as the block. Ritz values there mean nothing
+// until the residuals are smaller than the window.
+static opening opening_of(const vz_search *search, size_t count) {
     const vz_eig_job *job = search->job;
-    const double high = search->edge + job->likely_range;
+    if (job->likely_range > 0)
+        return (opening){search->edge, search->edge + job->likely_range, job->likely_depth,
+                         OPENING_GAIN};
+    const double width = 2 * (double)count * search->spacing;
+    const double margin = (width - (double)search->wanted * search->spacing) / 2;
+    return (opening){search->edge - margin, search->edge - margin + width, margin,
+                     OPENING_GAIN + log((search->top - search->bottom) / width)};
+}
+
+vz_plan vz_plan_opening(const vz_search *search, size_t count, vz_history *history) {
+    const opening first = opening_of(search, count);
     vz_plan plan = {VZ_PLAN_FILTER,
                     search->top - search->bottom,
                     .columns = VZ_NEW(size_t, count),
                     .open = count,
                     .active = count,
-                    .window = {search->bottom, search->edge, high, search->top},
-                    .precision = job->precision};
+                    .window = {search->bottom, first.low, first.high, search->top},
+                    .precision = search->job->precision};
     for (size_t j = 0; j < count; j++)
         plan.columns[j] = j;
-    const double gain =
-        OPENING_GAIN + log((double)vz_operator_rank(search->op) / (double)count) / 2;
-    const double degree = gain / vz_window_rate(plan.window, high - job->likely_depth);
-    const double safe = MOST_OPENING_GAIN / vz_window_rate(plan.window, (search->edge + high) / 2);
-    plan.degree = (int)ceil(fmin(fmin(degree, safe), (double)job->max_steps));
-    *history = (vz_history){.reach = high,
-                            .floor = job->likely_depth / 16,
+    const double gain = first.gain + log((double)vz_operator_rank(search->op) / (double)count) / 2;
+    const double degree = gain / vz_window_rate(plan.window, first.high - first.depth);
+    const double safe =
+        MOST_OPENING_GAIN / vz_window_rate(plan.window, (first.low + first.high) / 2);
+    plan.degree =
+        (int)ceil(fmin(fmin(degree, safe), fmin((double)search->job->max_steps, MOST_DEGREE)));
+    *history = (vz_history){.reach = first.high,
+                            .floor = first.depth / 16,
                             .best = (double)INFINITY,
-                            .most_degree = 3 * plan.degree};
+                            .most_degree = fmin(3 * plan.degree, MOST_DEGREE)};
     return plan;
 }
 

@@ -47,7 +47,8 @@ typedef struct {
 size_t vz_plan_first_size(const vz_search *search);
 size_t vz_plan_grown_size(const vz_search *search, size_t count);
 
-// A first filter for the random block, from the job's guess of where the levels are.
+// A first filter for the random block, from the job's guess of where the levels are, or else from
+// their spacing.
 vz_plan vz_plan_opening(const vz_search *search, size_t count, vz_history *history);
 
 vz_plan vz_plan_round(const vz_search *search, const vz_pair *pairs, size_t count,

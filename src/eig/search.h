@@ -12,6 +12,7 @@ typedef struct {
     double bottom, top; // bounds of the spectrum
     // A gap at or just below the edge. No level lies between the edge and its end.
     double gap_start, gap_end;
+    double spacing;   // of the levels at the edge, if they lie densely and evenly there; else 0
     double goal;      // for the residuals; never looser than the tolerance
     int64_t steps;    // of recurrences, one after another
     int64_t products; // of H and a vector

@@ -8,7 +8,8 @@
 enum { BOUNDING_STEPS = 48, GAP_STEPS = 480, GAP_GRID = 2000 };
 
 #define MOST_LEVELS_BESIDE_GAP 50
-#define BOUND_PADDING 0.006 // of the spectrum's width
+#define LEAST_DENSE_LEVELS 8 // for each Ritz value
+#define BOUND_PADDING 0.006  // of the spectrum's width
 // Convergence to this share of the spectrum's width is what shows that no level is missing.
 #define LOOSEST_GOAL 1e-8
 
@@ -33,6 +34,30 @@ static void find_gap(vz_search *search, vz_tridiagonal t) {
         else if (search->gap_start < edge || weight * levels > MOST_LEVELS_BESIDE_GAP)
             break;
     }
+}
+
+// The weights of the Ritz values around the edge tell how many levels each stands for. Returns the
+// spacing of those, or 0 unless it is likely to hold over the whole block.
+static double find_spacing(const vz_search *search, vz_tridiagonal t, double edge) {
+    enum { NODES = 4 };
+    const int first = vz_tridiagonal_count_below(t, edge) - NODES / 2;
+    if (t.size < GAP_STEPS || first < 0 || first + NODES > t.size)
+        return 0;
+    const double sharp = 1e-10 * (search->top - search->bottom);
+    double energies[NODES], least = (double)INFINITY, most = 0, mean = 0;
+    for (int n = 0; n < NODES; n++) {
+        energies[n] = vz_tridiagonal_value(t, first + n);
+        const double levels = (double)vz_operator_rank(search->op) *
+                              vz_tridiagonal_cluster(t, energies[n], sharp, NULL).weight;
+        least = fmin(least, levels);
+        most = fmax(most, levels);
+        mean += levels / NODES;
+    }
+    const double spacing = (energies[NODES - 1] - energies[0]) / ((NODES - 1) * mean);
+    const bool is_even = least >= LEAST_DENSE_LEVELS && most <= 3 * least;
+    const bool is_local =
+        spacing * (double)vz_plan_first_size(search) < (search->top - search->bottom) / 50;
+    return is_even && is_local ? spacing : 0;
 }
 
 // The extreme Ritz values of a short Lanczos run, pushed outwards. A longer run also shows a gap.
@@ -63,8 +88,12 @@ static vz_status bound_spectrum(vz_search *search) {
     search->top = ends[1] + padding;
     search->gap_start = job->side == VZ_BELOW ? -job->edge : job->edge;
     search->gap_end = search->gap_start + job->clearance;
-    if (seeks_gap)
-        find_gap(search, t);
+    if (seeks_gap) {
+        search->spacing = find_spacing(search, t, search->gap_start);
+        vz_comm_broadcast(job->op->comm, 0, &search->spacing, sizeof search->spacing);
+        if (search->spacing == 0)
+            find_gap(search, t);
+    }
     return VZ_OK;
 }
 
