@@ -7,6 +7,10 @@ typedef struct {
     double m[3][3];
 } vz_tensor;
 
+// The six components of a symmetric one go in Voigt's order: xx yy zz yz xz xy.
+static const int vz_voigt_axes[6][2] = {{0, 0}, {1, 1}, {2, 2}, {1, 2}, {0, 2}, {0, 1}};
+static const int vz_voigt_place[3][3] = {{0, 5, 4}, {5, 1, 3}, {4, 3, 2}};
+
 #define VZ_IDENTITY ((vz_tensor){{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}})
 
 static inline vz_tensor vz_tensor_of(const void *nine) {

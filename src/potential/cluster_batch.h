@@ -93,7 +93,7 @@ VZ_INLINE void make_masks(double cutoff, cutoff_masks masks[VZ_CLUSTER_SIZE]) {
     for (int last = 0; last < VZ_CLUSTER_SIZE; last++)
         for (int i = 0; i < VZ_CLUSTER_SIZE; i++) {
             masks[last].later[i] = vz_splat(i <= last ? square : 0);
-            masks[last].first[i] = vz_keep(lane_numbers() >= i, masks[last].later[i]);
+            masks[last].first[i] = vz_keep(vz_lane_numbers() >= i, masks[last].later[i]);
         }
 }
 
@@ -146,7 +146,7 @@ VZ_INLINE void fill_row(unsigned traits, const side *own, const side *others, re
 VZ_INLINE void find_distances(const vz_cluster_job *job, unsigned traits, const cutoff_masks *masks,
                               piece part, batch *work) {
     const real *limits = part.starts_list ? masks->first : masks->later;
-    const real_int in_list = lane_numbers() <= ((part.length - 1) & (VZ_LANES - 1));
+    const real_int in_list = vz_lane_numbers() <= ((part.length - 1) & (VZ_LANES - 1));
     side own[VZ_CLUSTER_SIZE];
     real last_limits[VZ_CLUSTER_SIZE];
     VZ_UNROLL

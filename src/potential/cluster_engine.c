@@ -5,7 +5,6 @@
 
 VZ_SIMD_DECLARE(vz_cluster_atom_kernel, vz_cluster_atoms);
 
-enum { LISTS_EXPIRING = 1, LISTS_EXPIRED = 2 }; // alerts below VZ_FIRST_ALERT
 enum { CLUSTERS_PER_POLL = 128, CLUSTERS_PER_CLAIM = 6 };
 
 // On its way to another rank, a site tells above its type how far its rank's atoms have moved.
@@ -358,33 +357,23 @@ static void compute_virials(vz_system *system, vz_timer *timer) {
 // Tells how the lists stand. Only ranks that must agree need to know that a step ahead.
 static unsigned place_and_judge(const vz_system *system) {
     vz_cluster_state *own = system->work->state;
+    if (own->shifts_are_due)
+        vz_clusters_shift_ghosts(system);
     const float before = own->farthest, limit = (float)(system->work->slack / 2);
     own->farthest = place_sites(system);
     own->stride = fmaxf(0.95F * own->stride, own->farthest - before);
     const bool is_expiring = system->comm.size > 1 && own->farthest + 1.1F * own->stride > limit;
-    return (own->farthest > limit ? LISTS_EXPIRED : 0U) | (is_expiring ? LISTS_EXPIRING : 0U);
+    return (own->farthest > limit ? VZ_LISTS_EXPIRED : 0U) | (is_expiring ? VZ_LISTS_EXPIRING : 0U);
+}
+
+static void compute_forces(vz_system *system, bool wants_virial, vz_timer *timer) {
+    compute(system, wants_virial, system->forces, timer);
 }
 
 static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts, vz_timer *timer) {
-    struct vz_system_work *work = system->work;
+    static const vz_engine_steps steps = {vz_clusters_renew, place_and_judge, compute_forces};
     const bool is_first = system->searches == 0;
-    for (bool done = false; !done;) {
-        if (work->domains_due)
-            VZ_TRY(vz_clusters_renew(system));
-        if (((vz_cluster_state *)work->state)->shifts_are_due)
-            vz_clusters_shift_ghosts(system);
-        const unsigned own = place_and_judge(system);
-        vz_timer_lap(timer, VZ_PHASE_NEIGHBOURS);
-        vz_vote vote;
-        vz_vote_start(system->comm, &vote, *alerts | own);
-        if (system->comm.size > 1 || !(own & LISTS_EXPIRED))
-            compute(system, wants_virial, system->forces, timer);
-        const unsigned all = vz_vote_finish(system->comm, &vote);
-        vz_timer_lap(timer, VZ_PHASE_HALO);
-        *alerts = all & ~(unsigned)(VZ_FIRST_ALERT - 1);
-        work->domains_due = all & (LISTS_EXPIRING | LISTS_EXPIRED);
-        done = !(all & LISTS_EXPIRED);
-    }
+    VZ_TRY(vz_system_take_steps(system, &steps, wants_virial, alerts, timer));
     if (system->virial_rows)
         compute_virials(system, timer);
     return is_first ? vz_comm_agree(system->comm, vz_clusters_check_touching(system)) : VZ_OK;

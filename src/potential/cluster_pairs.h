@@ -4,6 +4,7 @@
 // from either end and in every copy of the loops.
 #pragma once
 
+#include "core/tensor.h"
 #include "potential/cluster_batch.h"
 
 // The file defines this. It turns the inputs of so many rows into terms, and returns whether one
@@ -170,14 +171,13 @@ __attribute__((noinline)) static void add_large_terms(const vz_cluster_job *job,
 
 // Doubles add the rounded terms exactly.
 static inline void add_virial(const batch *work, vz_sum virial[6]) {
-    static const int axes[6][2] = {{0, 0}, {1, 1}, {2, 2}, {1, 2}, {0, 2}, {0, 1}};
     wide_half sums[6] = {{0}};
     for (size_t row = 0; row < work->vectors * VZ_CLUSTER_SIZE; row++) {
         const real *d = work->d[row];
         const real pull = work->squares[row] * (SITE_UNIT * SITE_UNIT / VZ_REAL(VIRIAL_QUANTUM));
         VZ_UNROLL
         for (int c = 0; c < 6; c++)
-            sums[c] -= add_halves(vz_round(pull * d[axes[c][0]] * d[axes[c][1]]));
+            sums[c] -= add_halves(vz_round(pull * d[vz_voigt_axes[c][0]] * d[vz_voigt_axes[c][1]]));
     }
     for (int c = 0; c < 6; c++) {
         double sum = 0;

@@ -95,7 +95,7 @@ VZ_INLINE void keep_near(searcher *self, const vz_columns *given, const centres 
         const candidates some = work[v];
         const real square = distances[v];
         const unsigned near =
-            vz_mask_bits((square < limit) & (lane_numbers() < some.end - some.first));
+            vz_mask_bits((square < limit) & (vz_lane_numbers() < some.end - some.first));
         const real entries = pack_lanes((real)load_integers(columns.entries + some.first), near);
         vz_store(squares + count, pack_lanes(square, near));
         memcpy(found + count, &entries, sizeof entries);

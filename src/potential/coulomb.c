@@ -1,6 +1,7 @@
 #include "potential/coulomb.h"
 
 #include "accel/kernels/coulomb.h"
+#include "core/tensor.h"
 #include "physics/coulomb.h"
 #include "potential/device_engine.h"
 #include "potential/engine.h"
@@ -103,7 +104,6 @@ void vz_coulomb_add(vz_system *system, int turn) {
 
 // Without periodic images the virial is Σ x ⊗ F.
 void vz_coulomb_add_virial(const vz_system *system, vz_sum virial[6]) {
-    static const int axes[6][2] = {{0, 0}, {1, 1}, {2, 2}, {1, 2}, {0, 2}, {0, 1}};
     const vz_coulomb *coulomb = &system->work->coulomb;
     const size_t count = system->count;
     const vz_force *own = coulomb->own, *sums = coulomb->sums;
@@ -118,7 +118,7 @@ void vz_coulomb_add_virial(const vz_system *system, vz_sum virial[6]) {
     }
     for (size_t i = 0; i < count; i++)
         for (int c = 0; c < 6; c++)
-            vz_sum_add(&virial[c], own[i].x[axes[c][0]] * sums[i].x[axes[c][1]]);
+            vz_sum_add(&virial[c], own[i].x[vz_voigt_axes[c][0]] * sums[i].x[vz_voigt_axes[c][1]]);
 }
 
 void vz_coulomb_free(vz_system *system) {

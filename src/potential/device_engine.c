@@ -38,9 +38,7 @@ static vz_status create(vz_system *system) {
     VZ_REQUIRE(work->evaluator.device_kernel,
                "the potential is larger than the device kernels take; use device=cpu");
     const vz_device_array arrays[] = {{&own->tables, work->evaluator.tables_size},
-
                                       VZ_DEVICE_ARRAY(own->watch, 1),
-
                                       {&own->report, sizeof *own->report, VZ_PINNED}};
     VZ_TRY(vz_device_provide(device, arrays, VZ_COUNT(arrays)));
     vz_device_write(device, own->tables, work->evaluator.tables, work->evaluator.tables_size);

@@ -54,7 +54,21 @@ struct vz_system_work {
 // Returns the points of all sites; the caller frees them.
 vz_point *vz_system_divide(vz_system *system, double reach);
 
-// Call it when lists are made without that.
+enum { VZ_LISTS_EXPIRING = 1, VZ_LISTS_EXPIRED = 2 }; // alerts below VZ_FIRST_ALERT
+
+// The steps of an evaluation on the CPU.
+typedef struct {
+    vz_status (*renew)(vz_system *system);      // the domains and the lists
+    unsigned (*place)(const vz_system *system); // the sites; tells how the lists stand
+    void (*compute)(vz_system *system, bool wants_virial, vz_timer *timer);
+} vz_engine_steps;
+
+// Whether the lists still hold is known only once all ranks have voted. Rather than wait, they
+// compute with them, and nearly always know a step ahead when to renew them.
+vz_status vz_system_take_steps(vz_system *system, const vz_engine_steps *steps, bool wants_virial,
+                               unsigned *alerts, vz_timer *timer);
+
+// Call it when lists are made without vz_system_divide().
 void vz_system_forget_strain(vz_system *system);
 
 // Refuses a cell so small that its images would fill the memory. Not collective.

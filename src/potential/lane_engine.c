@@ -11,8 +11,6 @@ typedef struct {
     vz_force *returned_forces;
 } lanes;
 
-enum { LISTS_EXPIRING = 1, LISTS_EXPIRED = 2 }; // alerts below VZ_FIRST_ALERT
-
 // Room for a step's acceleration in the forecast. A miss costs one evaluation, never accuracy.
 #define FORECAST_MARGIN 0.015 // Å
 
@@ -41,36 +39,44 @@ static inline void copy_site(const vz_site_grid *grid, const void *sites,
     }
 }
 
-// Sets the owned atoms' sites, and tells how the lists stand.
-static unsigned place_sites(const vz_system *system) {
+static unsigned place_span(const vz_system *system, vz_span span) {
     const struct vz_system_work *work = system->work;
     const lanes *own = work->state;
     const vz_site_grid grid = work->grid;
     const double limit = work->slack / 2, early = fmax(limit - FORECAST_MARGIN, limit / 2);
     const double timestep = work->settings.timestep;
     unsigned alerts = 0;
-#pragma omp parallel for reduction(|                                                               \
-                                   : alerts)                                                       \
-    num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
-    for (size_t i = 0; i < system->count; i++) {
+    for (size_t i = span.first; i < span.end; i++) {
         const vz_atom *atom = &system->atoms[i];
         const vz_anchor *anchor = &work->anchors[i];
         double moved[3] = {atom->position[0], atom->position[1], atom->position[2]};
         vz_add_scaled(moved, -1, anchor->position);
-        alerts |= vz_dot(moved, moved) > limit * limit ? LISTS_EXPIRED : 0;
+        alerts |= vz_dot(moved, moved) > limit * limit ? VZ_LISTS_EXPIRED : 0;
         vz_add_scaled(moved, timestep, atom->velocity);
-        alerts |= vz_dot(moved, moved) > early * early ? LISTS_EXPIRING : 0;
+        alerts |= vz_dot(moved, moved) > early * early ? VZ_LISTS_EXPIRING : 0;
         set_site(&grid, atom->position, anchor, own->sites, i);
     }
     return alerts;
 }
 
+static unsigned place_sites(const vz_system *system) {
+    const int parts = vz_system_threads_for(system, system->count);
+    atomic_uint alerts = 0;
+    VZ_IN_PARTS(t, parts, alerts |= place_span(system, vz_span_of(0, system->count, 1, t, parts)));
+    return alerts;
+}
+
+static void copy_span(const vz_system *system, const vz_ghost_source *sources, vz_span span,
+                      void *copies) {
+    const vz_site_grid grid = system->work->grid;
+    for (size_t g = span.first; g < span.end; g++)
+        copy_site(&grid, ((lanes *)system->work->state)->sites, &sources[g], copies, g);
+}
+
 static void copy_sites(const vz_system *system, const vz_ghost_source *sources, size_t count,
                        void *copies) {
-    const vz_site_grid grid = system->work->grid;
-#pragma omp parallel for num_threads(system->threads) if (count >= VZ_LEAST_PARALLEL_ATOMS)
-    for (size_t g = 0; g < count; g++)
-        copy_site(&grid, ((lanes *)system->work->state)->sites, &sources[g], copies, g);
+    const int parts = vz_system_threads_for(system, count);
+    VZ_IN_PARTS(t, parts, copy_span(system, sources, vz_span_of(0, count, 1, t, parts), copies));
 }
 
 static void return_forces(vz_force *forces, const vz_ghost_source *sources, size_t count,
@@ -192,25 +198,10 @@ static vz_status make_lists(vz_system *system) {
     return VZ_OK;
 }
 
-// Whether the lists still hold is known only once all ranks have voted. Rather than wait, they
-// compute with them, and nearly always know a step ahead when to renew them.
 static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts, vz_timer *timer) {
-    struct vz_system_work *work = system->work;
-    for (bool done = false; !done;) {
-        if (work->domains_due)
-            VZ_TRY(make_lists(system));
-        vz_vote vote;
-        const unsigned own = place_sites(system);
-        vz_timer_lap(timer, VZ_PHASE_NEIGHBOURS);
-        vz_vote_start(system->comm, &vote, *alerts | own);
-        compute_forces(system, wants_virial, timer);
-        return_virials(system);
-        const unsigned all = vz_vote_finish(system->comm, &vote);
-        vz_timer_lap(timer, VZ_PHASE_HALO);
-        *alerts = all & ~(unsigned)(VZ_FIRST_ALERT - 1);
-        work->domains_due = all & (LISTS_EXPIRING | LISTS_EXPIRED);
-        done = !(all & LISTS_EXPIRED);
-    }
+    static const vz_engine_steps steps = {make_lists, place_sites, compute_forces};
+    VZ_TRY(vz_system_take_steps(system, &steps, wants_virial, alerts, timer));
+    return_virials(system);
     return VZ_OK;
 }
 

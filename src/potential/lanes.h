@@ -11,14 +11,6 @@ extern int8_t vz_spread_order[256][8];
 
 typedef uint32_t lane_word __attribute__((may_alias));
 
-VZ_INLINE real_int lane_numbers(void) {
-    real_int numbers = {0};
-    VZ_UNROLL
-    for (int lane = 0; lane < VZ_LANES; lane++)
-        numbers[lane] = lane;
-    return numbers;
-}
-
 // The lanes whose bit is set, in the first lanes.
 VZ_INLINE real pack_lanes(real x, unsigned bits) {
 #if VZ_LANES == 16

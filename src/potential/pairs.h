@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/memory.h"
+#include "core/tensor.h"
 #include "potential/sites.h"
 
 typedef struct {
@@ -137,7 +138,6 @@ VZ_INLINE void pair_force(const pair_batch *pairs, const sideways_row *sideways,
 
 // Each lane's share of the virial: xx yy zz yz xz xy.
 VZ_INLINE void pairs_virial(const pair_batch *pairs, const sideways_row *sideways, real sums[6]) {
-    static const int axes[6][2] = {{0, 0}, {1, 1}, {2, 2}, {1, 2}, {0, 2}, {0, 1}};
     for (int c = 0; c < 6; c++)
         sums[c] = vz_splat(0);
     for (int k = 0; k < pairs->row_count; k++) {
@@ -145,7 +145,8 @@ VZ_INLINE void pairs_virial(const pair_batch *pairs, const sideways_row *sideway
         pair_force(pairs, sideways, k, p);
         VZ_UNROLL
         for (int c = 0; c < 6; c++)
-            sums[c] -= pairs->rows[k].r * pairs->rows[k].u[axes[c][0]] * p[axes[c][1]];
+            sums[c] -=
+                pairs->rows[k].r * pairs->rows[k].u[vz_voigt_axes[c][0]] * p[vz_voigt_axes[c][1]];
     }
 }
 

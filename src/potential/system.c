@@ -1,5 +1,6 @@
 #include "potential/engine.h"
 
+#include "core/tensor.h"
 #include "potential/device_engine.h"
 #include "potential/neighbours.h"
 
@@ -184,7 +185,6 @@ void vz_system_free(vz_system *system) {
 }
 
 vz_totals vz_system_totals(const vz_system *system) {
-    static const int voigt[3][3] = {{0, 5, 4}, {5, 1, 3}, {4, 3, 2}};
     vz_sum sums[7] = {{0}};
     system->work->engine->add_totals(system, &sums[6], sums);
     if (system->work->evaluator.adds_coulomb)
@@ -192,7 +192,7 @@ vz_totals vz_system_totals(const vz_system *system) {
     vz_comm_reduce_sums(system->comm, sums, VZ_COUNT(sums));
     vz_totals totals = {.energy = vz_sum_value(&sums[6])};
     for (int n = 0; n < 9; n++)
-        totals.virial[n / 3][n % 3] = vz_sum_value(&sums[voigt[n / 3][n % 3]]);
+        totals.virial[n / 3][n % 3] = vz_sum_value(&sums[vz_voigt_place[n / 3][n % 3]]);
     totals.energy += over_volume(system, system->work->tail.energy);
     for (int a = 0; a < 3; a++)
         totals.virial[a][a] += over_volume(system, system->work->tail.virial);

@@ -54,3 +54,24 @@ vz_point *vz_system_divide(vz_system *system, double reach) {
     vz_ghosts_find(system->comm, &work->lattice, reach, &points, system->count, &work->ghosts);
     return points;
 }
+
+vz_status vz_system_take_steps(vz_system *system, const vz_engine_steps *steps, bool wants_virial,
+                               unsigned *alerts, vz_timer *timer) {
+    struct vz_system_work *work = system->work;
+    for (bool done = false; !done;) {
+        if (work->domains_due)
+            VZ_TRY(steps->renew(system));
+        const unsigned own = steps->place(system);
+        vz_timer_lap(timer, VZ_PHASE_NEIGHBOURS);
+        vz_vote vote;
+        vz_vote_start(system->comm, &vote, *alerts | own);
+        if (system->comm.size > 1 || !(own & VZ_LISTS_EXPIRED))
+            steps->compute(system, wants_virial, timer);
+        const unsigned all = vz_vote_finish(system->comm, &vote);
+        vz_timer_lap(timer, VZ_PHASE_HALO);
+        *alerts = all & ~(unsigned)(VZ_FIRST_ALERT - 1);
+        work->domains_due = all & (VZ_LISTS_EXPIRING | VZ_LISTS_EXPIRED);
+        done = !(all & VZ_LISTS_EXPIRED);
+    }
+    return VZ_OK;
+}

@@ -1,6 +1,7 @@
 #include "potential/team.h"
 
-#include <omp.h>
+#include "core/threads.h"
+
 #include <string.h>
 
 enum { BLOCK = 128, BATCHES_PER_POLL = 16, LEAST_PARALLEL_BLOCKS = 16 };
@@ -99,9 +100,7 @@ static void run_share(const vz_team *team, vz_stage stage, int thread, vz_halo *
 void vz_team_run(vz_team *team, vz_stage stage, vz_halo *halo) {
     for (int t = 0; t < team->size; t += 2)
         atomic_store_explicit(&team->members[t].claimed, 0, memory_order_relaxed);
-#pragma omp parallel for schedule(static, 1) num_threads(team->size)
-    for (int t = 0; t < team->size; t++)
-        run_share(team, stage, t, omp_get_thread_num() == 0 ? halo : NULL);
+    VZ_IN_PARTS(t, team->size, run_share(team, stage, t, t == 0 ? halo : NULL));
 }
 
 static void merge_block(const vz_team *team, size_t block, size_t first, size_t end) {

@@ -3,10 +3,9 @@
 #include "core/atoms.h"
 #include "core/machine.h"
 
-#include <omp.h>
 #include <string.h>
 
-enum { TILE_ROWS = 32, LEAST_VECTORS = 32, PAGE = 4096, PASSES_PER_WAIT = 16 };
+enum { PAGE = 4096, PASSES_PER_WAIT = 16 };
 
 // Plans the way of ghost rows to the neighbour `to` and from the neighbour `from`, which may be −1.
 static vz_status plan_relay(const vz_band *band, int to, int from, vz_relay *relay) {
@@ -114,42 +113,4 @@ vz_status vz_band_run(vz_band *band, int64_t from, int64_t to, vz_band_pass *pas
         vz_suite_progress(job, (double)step / (double)job->settings->steps);
     }
     return vz_suite_stop(job);
-}
-
-// A patch takes all steps while it is in the caches, moving up by a row and left by a vector at
-// each, so that it needs only what patches above it and to its left have made.
-static void advance_patch(const vz_band *band, vz_patch start, int vectors, int steps,
-                          const vz_stencil *stencil, const void *context) {
-    for (int t = 0; t < steps; t++) {
-        const vz_patch patch = {band->arrays[t % 2],
-                                band->arrays[1 - t % 2],
-                                VZ_MAX(start.row_begin - t, 1),
-                                VZ_MIN(start.row_end - t, vz_band_height(band) - 1),
-                                VZ_MAX(start.begin - t, 0),
-                                VZ_MIN(start.end - t, vectors)};
-        if (patch.row_begin < patch.row_end && patch.begin < patch.end)
-            stencil->step(&patch, context);
-    }
-}
-
-// A tile is a column of patches, and the tiles on a diagonal are independent. Wide patches stream
-// best, so a row has only as many as the threads and the caches ask for.
-void vz_band_sweep(const vz_band *band, int columns, int steps, const vz_stencil *stencil,
-                   const void *context) {
-    const int vectors = (columns - 1) / stencil->lanes + 1, span = vectors + steps - 1;
-    const int across = VZ_MAX((span - 1) / stencil->most_vectors + 1,
-                              VZ_MIN(omp_get_max_threads(), vectors / LEAST_VECTORS));
-    const int width = (span - 1) / across + 1,
-              down = (vz_band_height(band) + steps) / TILE_ROWS + 1;
-#pragma omp parallel if (across > 1 && down > 1)
-    for (int diagonal = 0; diagonal < across + down - 1; diagonal++) {
-#pragma omp for schedule(static, 1)
-        for (int x = 0; x < across; x++) {
-            const int top = 1 + (diagonal - x) * TILE_ROWS;
-            for (int y = top; y < top + TILE_ROWS && top > 0; y += stencil->rows)
-                advance_patch(
-                    band, (vz_patch){NULL, NULL, y, y + stencil->rows, x * width, (x + 1) * width},
-                    vectors, steps, stencil, context);
-        }
-    }
 }

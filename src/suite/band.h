@@ -37,20 +37,3 @@ typedef int vz_band_pass(const vz_band *band, int steps, const void *context);
 // From step `from` to step `to`, of the job's steps. The time is the job's.
 vz_status vz_band_run(vz_band *band, int64_t from, int64_t to, vz_band_pass *pass,
                       const void *context);
-
-// One step of the rows and SIMD vectors from `begin` up to `end`.
-typedef struct {
-    const void *from;
-    void *to;
-    int row_begin, row_end, begin, end;
-} vz_patch;
-
-typedef struct {
-    int lanes;
-    int rows, most_vectors; // of a patch; the rows divide 32
-    void (*step)(const vz_patch *patch, const void *context);
-} vz_stencil;
-
-// A pass on the CPU's threads, over rows of `columns` cells.
-void vz_band_sweep(const vz_band *band, int columns, int steps, const vz_stencil *stencil,
-                   const void *context);

@@ -1,11 +1,12 @@
 // Lattice Boltzmann flows. The lattice is a torus: a channel's two walls are one extra solid row,
 // and a cavity has an extra column too.
-#include "accel/kernels/lbm.h"
+#include "suite/lbm.h"
+
 #include "suite/band.h"
 
 #include <string.h>
 
-VZ_SIMD_DECLARE(vz_stencil, vz_lbm_stencil);
+VZ_SIMD_DECLARE(vz_lbm_kernel, vz_lbm);
 
 enum { LEAST_STEPS_PER_CHECK = 2000 };
 
@@ -44,8 +45,8 @@ static int pass(const vz_band *band, int steps, const void *context) {
     const vz_suite_job *job = band->job;
     if (!job->device) {
         wrap_columns(band, rules, band->arrays[0], VZ_DIRECTIONS);
-        vz_band_sweep(band, rules->width + 2 * VZ_LBM_DEPTH, steps,
-                      VZ_SIMD_PICK(vz_stencil, vz_lbm_stencil, job->simd, job->precision), rules);
+        VZ_SIMD_PICK(vz_lbm_kernel, vz_lbm, job->simd, job->precision)
+            ->sweep(rules, band->arrays, vz_band_height(band), steps);
         return steps;
     }
     const size_t across = vz_blocks((size_t)rules->width, VZ_LBM_THREADS);

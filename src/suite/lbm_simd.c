@@ -1,7 +1,12 @@
-#include "accel/kernels/lbm.h"
-#include "suite/band.h"
+#include "suite/lbm.h"
 
-enum { RUN = 16 }; // vectors
+#include "core/memory.h"
+
+#include <omp.h>
+#include <stddef.h>
+
+enum { RUN = 16, LEAST_TILE = 32, MOST_TILE = 16384 / VZ_VECTOR_BYTES }; // vectors
+enum { TILE_ROWS = 32 };
 
 VZ_INLINE void pull(const scalar *from, ptrdiff_t stride, real f[VZ_DIRECTIONS]) {
     VZ_UNROLL
@@ -43,15 +48,38 @@ static void step_run(const vz_lattice_rules *rules, const scalar *from, scalar *
     }
 }
 
-static void step(const vz_patch *patch, const void *context) {
-    const vz_lattice_rules *rules = context;
-    for (ptrdiff_t y = patch->row_begin; y < patch->row_end; y++)
-        for (int first = patch->begin; first < patch->end; first += RUN) {
-            const ptrdiff_t start =
-                y * VZ_LBM_PLANES * rules->stride + VZ_LBM_LEAD - VZ_LBM_DEPTH + first * VZ_LANES;
-            step_run(rules, (const scalar *)patch->from + start, (scalar *)patch->to + start,
-                     VZ_MIN(RUN, patch->end - first));
+// A piece of a row takes all steps while it is in the caches, moving up by a row and left by a
+// vector at each, so that it needs only what the pieces above it and to its left have made.
+static void advance_piece(const vz_lattice_rules *rules, char *const arrays[2], int height,
+                          int steps, int row, int begin, int end, int vectors) {
+    for (int t = VZ_MAX(row - height + 2, 0); t < VZ_MIN(steps, row); t++) {
+        const int last = VZ_MIN(end - t, vectors);
+        for (int first = VZ_MAX(begin - t, 0); first < last; first += RUN) {
+            const ptrdiff_t start = (ptrdiff_t)(row - t) * VZ_LBM_PLANES * rules->stride +
+                                    VZ_LBM_LEAD - VZ_LBM_DEPTH + first * VZ_LANES;
+            step_run(rules, (const scalar *)arrays[t % 2] + start,
+                     (scalar *)arrays[1 - t % 2] + start, VZ_MIN(RUN, last - first));
         }
+    }
 }
 
-const vz_stencil VZ_SIMD_NAME(vz_lbm_stencil) = {VZ_LANES, 1, 16384 / VZ_VECTOR_BYTES, step};
+// A tile is a column of pieces, and the tiles on a diagonal are independent. Wide pieces stream
+// best, so a row has only as many as the threads and the caches ask for.
+static void sweep(const vz_lattice_rules *rules, char *const arrays[2], int height, int steps) {
+    const int vectors = (rules->width + 2 * VZ_LBM_DEPTH - 1) / VZ_LANES + 1,
+              span = vectors + steps - 1;
+    const int across =
+        VZ_MAX((span - 1) / MOST_TILE + 1, VZ_MIN(omp_get_max_threads(), vectors / LEAST_TILE));
+    const int width = (span - 1) / across + 1, down = (height + steps) / TILE_ROWS + 1;
+#pragma omp parallel if (across > 1 && down > 1)
+    for (int diagonal = 0; diagonal < across + down - 1; diagonal++) {
+#pragma omp for schedule(static, 1)
+        for (int x = 0; x < across; x++) {
+            const int top = 1 + (diagonal - x) * TILE_ROWS;
+            for (int y = top; y < top + TILE_ROWS; y++)
+                advance_piece(rules, arrays, height, steps, y, x * width, (x + 1) * width, vectors);
+        }
+    }
+}
+
+const vz_lbm_kernel VZ_SIMD_NAME(vz_lbm) = {sweep};

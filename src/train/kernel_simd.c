@@ -1,3 +1,4 @@
+#include "core/tensor.h"
 #include "train/kernel.h"
 
 #include "io/model.h"
@@ -82,7 +83,6 @@ static void evaluate(const vz_fit_job *job, const vz_batch *batch, void *own) {
 // t_ij = λ_i − λ_j − Λ r_ij, where λ and Λ are the weights of the forces and of the virial. Returns
 // those of the energies.
 static real move_pairs(const vz_fit_job *job, const vz_batch *batch, const workspace *w) {
-    static const int voigt[3][3] = {{0, 5, 4}, {5, 1, 3}, {4, 3, 2}};
     real energy = {0}, strain[6] = {{0}};
     for (int lane = 0; lane < batch->count; lane++) {
         const vz_frame_values *weights = &job->frame_weights[job->frames[batch->atoms[lane]]];
@@ -100,8 +100,9 @@ static real move_pairs(const vz_fit_job *job, const vz_batch *batch, const works
                      (real)own.z - (real)other.z};
         VZ_UNROLL
         for (int a = 0; a < 3; a++)
-            t[a] -= row->r * (strain[voigt[a][0]] * row->u[0] + strain[voigt[a][1]] * row->u[1] +
-                              strain[voigt[a][2]] * row->u[2]);
+            t[a] -= row->r * (strain[vz_voigt_place[a][0]] * row->u[0] +
+                              strain[vz_voigt_place[a][1]] * row->u[1] +
+                              strain[vz_voigt_place[a][2]] * row->u[2]);
         const real along = t[0] * row->u[0] + t[1] * row->u[1] + t[2] * row->u[2];
         const real inverse = 1 / row->r;
         w->pair_dots[k].r = along;
