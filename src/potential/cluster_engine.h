@@ -94,6 +94,27 @@ static inline bool vz_clusters_are_few(const vz_system *system) {
            vz_system_site_count(system) + VZ_CLUSTER_SIZE <= VZ_FEW_SITES;
 }
 
+static inline float vz_clusters_repulsive_range(const vz_system *system) {
+    return (float)fmax(system->work->evaluator.clusters.repulsive_range, 0.1);
+}
+
+// cluster_sweep.c
+
+// One pass over all pairs.
+typedef struct {
+    vz_cluster_pass *kernel;
+    double quanta[4];
+    bool tallies;
+    vz_force *results; // of the owned atoms
+    int virial_row;
+    bool reads_slopes;
+} vz_cluster_sweep;
+
+// These start the ghosts' sites, or their slopes F′, on their way. A sweep must follow each.
+void vz_clusters_send_sites(const vz_system *system);
+void vz_clusters_send_slopes(const vz_system *system);
+void vz_clusters_sweep(const vz_system *system, const vz_cluster_sweep *pass, vz_timer *timer);
+
 // cluster_lists.c
 
 // Divides the atoms anew, and makes the clusters, their lists and the threads' shares.

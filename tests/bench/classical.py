@@ -2,7 +2,7 @@
 
 usage: python tests/bench/classical.py [quick] [cpu] [lj] [eam] [drift] [CASE...]
 
-quick  one short run of each, in three minutes; otherwise the best of three longer ones
+quick  one short run of each, in seven minutes; otherwise the best of three longer ones
 cpu    one core only, in CPU seconds less those of a run of no steps; for a busy machine
 CASE   any of: melt alloy triclinic particle 500 million
 
@@ -63,9 +63,9 @@ def rate(ways: list[Callable[[int], Run]], atoms: int, steps: int) -> float:
 
 def compare(kind: str, name: str, system: System, atoms: int, cores: int) -> None:
     atom_steps = (6.4e6 if kind == "lj" else 3.2e6) * (1 if "quick" in WORDS else 3)
-    steps = max(int(atom_steps / atoms), 12 if "quick" in WORDS else 50)
+    steps = max(int(atom_steps / atoms), 50)  # fewer would leave out the renewal of lists
     ways: list[Callable[[int], Run]] = [partial(peers.verlitz, system, ranks=cores)]
-    if cores > 1 and name != "million":
+    if cores > 1:
         ways.append(partial(peers.verlitz, system, threads=cores))
     ours = rate(ways, atoms, steps)
     lammps = rate([partial(peers.lammps, system, ranks=cores)], atoms, steps)
