@@ -93,6 +93,14 @@ def test_forces_are_right_and_have_the_same_bits_however_they_are_found(name):
     assert run(atoms, potential, resume=True, ranks=2, overwrite=False, **keys) == alone
 
 
+def test_threads_share_a_large_system_without_changing_its_bits():
+    atoms, table = alloy(["Cu"], 3.7, (7, 8, 16)), SmoothEam().write("table", 1001)
+    keys = dict(steps=12, temperature=3000, skin=0.5)
+    assert run_and_check(atoms, table, threads=3, **keys) == run(
+        atoms, table, thermo_every=1, **keys
+    )
+
+
 @pytest.mark.parametrize(
     "name,change",
     [

@@ -181,7 +181,9 @@ def test_wli_skips_only_layers_that_cannot_count(kind):
     stack = fringes(surface, 411, kind, scatter=0.03)
     stack[:, 3, 7] = 9  # a dead pixel
     stack[:, 9, 100] = top * random.uniform(0.4, 0.5, 411)  # a dark one
-    stack[:, 20, 200] = np.interp(np.arange(411), [0, 100, 119], [0, 0, top])  # wide, but no fringes
+    stack[:, 20, 200] = np.interp(
+        np.arange(411), [0, 100, 119], [0, 0, top]
+    )  # wide, but no fringes
     stack[350:355, 20, 200] -= np.array([0, 0, top // 5, 0, 0], kind)
     stack[[14, 16, 18], 40, 300] = top, 0, top  # a flash across two chunks
     stack[:, 50, 0] = np.maximum(stack[:, 50, 0], stack[::-1, 50, 0])  # two surfaces
