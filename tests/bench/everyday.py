@@ -209,7 +209,7 @@ def file_cases() -> Iterator[Case]:
         command = ours("export", f"{name}.h5md", every=every)
         yield Case(title, command, "MDAnalysis", python("export", name, every))
     for title, name, every in [
-        ("101 frames of 108", "long", 100),
+        ("101 frames of 108", "long", 20),
         ("21 frames of 4,000", "wide", 25),
     ]:
         command = ours("analyze", f"{name}.h5md", kind="rdf", every=every)
