@@ -165,9 +165,9 @@ def product_kernel(file, kernel, *options):
     return translate(source, kernel, *flags, "--word-ports", *options)
 
 
-# Each hot kernel, with the arrays that it moves only in bursts, and those that it also gathers from.
 PLAIN = ["--unroll", 1, "--partition", 32, "--interval", 1, "--schedule", "sequential"]
 ROWS = ["partners", "pair_forces"]
+# Each hot kernel, with the arrays that it moves only in bursts, and those it also gathers from.
 HOT = [
     ("neural", "nep_forces", ["values", *ROWS], []),
     ("neural", "spherical_forces", ["values", *ROWS], []),

@@ -51,6 +51,8 @@ def test_set(
     RandomNep(("Au",)).write("nep.txt")
     ase.io.write("salt.xyz", salt(False))
     built, folder = stand_ins.design("all", card, *words.split()), Path("cards").resolve()
+    for report in built.glob("kernels/*/translation.txt"):
+        assert "floating-point recurrence" not in report.read_text(), report
     with contextlib.ExitStack() as stack:
         if card == "kc705":
             device, settings = "xdma", stack.enter_context(stand_ins.xdma_boards(folder, built, 1))

@@ -200,16 +200,19 @@ static void set_interval(const hls_model *model, hls_piece *piece, int lanes,
         limit_to(piece, (int)(piece->trace.depth * lanes / (2 * fmax(piece->trips, lanes))),
                  "sharing");
     limit_by_ports(model, piece, lanes);
-    const int without = piece->interval;
+    int without = piece->interval;
     limit_to(piece, recurrence, "recurrence");
     const hls_list arrays = arrays_of(piece);
     HLS_EACH (hls_variable, array, arrays)
         if (adds_banks)
             add_banks(piece, array, lanes, (int)fmax(piece->interval, piece->pace),
                       choices->partition);
+    HLS_EACH (const hls_variable, array, arrays) {
+        const int cycles = array_cycles(piece, array, lanes);
+        limit_to(piece, cycles, array->name);
+        without = VZ_MAX(without, cycles);
+    }
     piece->stalls_on_reals = piece->trace.recurs_in_reals && recurrence > without;
-    HLS_EACH (const hls_variable, array, arrays)
-        limit_to(piece, array_cycles(piece, array, lanes), array->name);
     piece->pace = fmax(piece->pace, piece->interval);
 }
 
@@ -259,7 +262,7 @@ static void use_idle_units(const hls_model *model, const hls_choices *choices) {
                    VZ_MAX(pool[kind], units_at(piece, kind, slow.interval)))
                 faster.interval++;
         set_interval(model, piece, piece->node->loop->lanes, &faster, false);
-        piece->stalls_on_reals = slow.stalls_on_reals;
+        piece->stalls_on_reals = slow.stalls_on_reals; // judged by the interval that was asked for
         piece->node->loop->cycles = piece->interval;
     }
 }
