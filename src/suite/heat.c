@@ -98,7 +98,8 @@ static void repack(const vz_band *band, const layout *grid, bool unpacks) {
 static layout lay_out(const vz_suite_job *job, int64_t height, int width) {
     layout grid = {width, 1, width, VZ_HEAT_LEAD, .threads = 1};
     if (!job->device) {
-        const int64_t useful = height / job->comm.size * width / LEAST_THREAD_POINTS;
+        const int64_t rows = height / job->comm.size,
+                      useful = VZ_MIN(rows * width / LEAST_THREAD_POINTS, rows / VZ_HEAT_GROUP);
         grid.kernel = VZ_SIMD_PICK(vz_heat_kernel, vz_heat, job->simd, job->precision);
         grid.lanes = grid.lead = grid.kernel->lanes;
         grid.length = 2 * (int)vz_blocks((size_t)width, 2 * (size_t)grid.lanes);
