@@ -58,7 +58,7 @@ def main() -> int:
     parser.add_argument("--times", type=float, default=1)
     given = parser.parse_intermixed_args()
     with (
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
         contextlib.chdir(folder),
         ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
     ):
