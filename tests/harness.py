@@ -37,7 +37,12 @@ def spell(value):
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def choose_design(command, precision="mixed"):
+    """Precedes work of this kind on a device. The tier with stand-in FPGAs replaces it."""
+
+
 def command_line(*words, ranks=1, **keys):
+    choose_design(words[0] if words else "", keys.get("precision", "mixed"))
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     settings = [f"{key}={spell(value)}" for key, value in keys.items()]
     return [*launcher, str(PROGRAM), *map(str, words), *settings]

@@ -9,7 +9,7 @@ from pathlib import Path
 import ase.io
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, SANITIZED, devices, environment, verlitz
+from harness import PROGRAM, ROOT, SANITIZED, choose_design, devices, environment, verlitz
 from tight_binding import hamiltonian
 
 BUILD = PROGRAM.parent
@@ -83,11 +83,13 @@ def test_the_levels_example():
 
 @pytest.mark.parametrize("device", devices())
 def test_the_device_example(device):
+    choose_design("kernel")
     assert numbers_in(run(PROGRAMS / "library_device", f"device={device}")) == [31, 302, 64, 605]
 
 
 @pytest.mark.parametrize("device", ["cpu", *devices()])
 def test_a_fortran_code_hands_over_its_forces(device, fortran):
+    choose_design("eval")
     result = run(fortran(EXAMPLES / "argon.f90"), f"device={device}")
     assert f"{device}: potential" in result.stdout
     own, handed_over = np.reshape(numbers_in(result), (2, 2))

@@ -28,7 +28,17 @@ from ase.filters import FrechetCellFilter
 from ase.md.verlet import VelocityVerlet
 from ase.optimize import LBFGS
 from classical_models import IONS, SmoothEam, alloy, direct_coulomb_energies, lj_energies, salt
-from harness import CROWDED, DATA, PROGRAM, ROOT, SANITIZED, SHARED, devices, environment
+from harness import (
+    CROWDED,
+    DATA,
+    PROGRAM,
+    ROOT,
+    SANITIZED,
+    SHARED,
+    choose_design,
+    devices,
+    environment,
+)
 from reference import RandomNep
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from tight_binding import hamiltonian
@@ -111,6 +121,7 @@ def changes(atoms, random):
 @pytest.mark.parametrize("precision", ["mixed", "double"])
 @pytest.mark.parametrize("device", ["cpu", *devices()])
 def test_any_change_between_calls_against_ases_lennard_jones(device, precision):
+    choose_design("eval", precision)
     atoms = alloy(["Cu"], 3.7)
     atoms.calc = Verlitz(LJ, device=device, precision=precision)
     assert atoms.calc.device == device
@@ -239,6 +250,7 @@ def test_bad_atoms_are_named_and_leave_no_trace(potential):
 
 @pytest.mark.parametrize("device", ["cpu", *devices()])
 def test_md_follows_ases_integrator(device):
+    choose_design("md", "double")
     atoms = alloy(["Cu", "Ni"], 3.7)
     atoms.set_masses(np.linspace(20, 80, len(atoms)))
     atoms.set_constraint(FixAtoms([0, 5]))
@@ -320,6 +332,7 @@ def test_levels_against_lapack(form, dtype, method):
 
 @pytest.mark.parametrize("device", devices())
 def test_levels_on_a_device(device):
+    choose_design("eig")
     matrix = hermitian(complex, 40)
     found = verlitz.levels(matrix, 2, vectors=True, device=device, seed=1)
     check_levels(matrix, found, np.linalg.eigvalsh(matrix.toarray())[:2])

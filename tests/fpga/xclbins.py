@@ -2,7 +2,6 @@
 kernels would do, but XRT's time to load it grows as the square of their number."""
 
 import os
-from typing import Any
 
 import harness
 
@@ -16,12 +15,10 @@ CONTENTS = {
 }
 
 
+def choose_design(command: str, precision: str = "mixed") -> None:
+    name = command if command in CONTENTS else precision
+    os.environ["VERLITZ_XCLBIN"] = f"{os.environ['STAND_IN_XCLBINS']}/{name}.xclbin"
+
+
 def pytest_configure() -> None:
-    plain = harness.command_line
-
-    def command_line(command: str, *words: Any, **keys: Any) -> list[str]:
-        name = command if command in CONTENTS else keys.get("precision", "mixed")
-        os.environ["VERLITZ_XCLBIN"] = f"{os.environ['STAND_IN_XCLBINS']}/{name}.xclbin"
-        return plain(command, *words, **keys)
-
-    harness.command_line = command_line
+    harness.choose_design = choose_design
