@@ -28,16 +28,21 @@ void vz_escape_end(const vz_escape *escape) {
     innermost = escape->outer;
 }
 
-static void *checked(void *block, size_t count, size_t size) {
-    if (block)
-        return block;
+void vz_out_of_memory(double bytes) {
     if (innermost && innermost->level == omp_get_level()) {
-        vz_error_set("out of memory while asking for %.3g GB", (double)count * (double)size / 1e9);
+        vz_error_set("out of memory while asking for %.3g GB", bytes / 1e9);
+        innermost->bytes = bytes;
         longjmp(innermost->place, 1);
     }
     if (out_of_memory)
-        out_of_memory((double)count * (double)size);
+        out_of_memory(bytes);
     abort();
+}
+
+static void *checked(void *block, size_t count, size_t size) {
+    if (!block)
+        vz_out_of_memory((double)VZ_MAX(count, 1) * (double)size);
+    return block;
 }
 
 void *vz_alloc(size_t count, size_t size) {

@@ -20,11 +20,15 @@ void vz_on_out_of_memory(void (*handler)(double bytes));
 typedef struct vz_escape {
     jmp_buf place;
     struct vz_escape *outer;
-    int level; // OpenMP's
+    int level;             // OpenMP's
+    volatile double bytes; // of that request
 } vz_escape;
 
 void vz_escape_begin(vz_escape *escape);
 void vz_escape_end(const vz_escape *escape);
+
+// Goes to this thread's escape, or else to the handler.
+_Noreturn void vz_out_of_memory(double bytes);
 
 // Release all with free().
 void *vz_alloc(size_t count, size_t size);         // zeroed

@@ -20,6 +20,10 @@
         }                                                                                          \
     } while (0)
 
+// The same for work that allocates. If memory runs out in a part, the calling thread reports that
+// once all have ended.
+void vz_for_threads(int parts, void (*work)(const void *context, int part), const void *context);
+
 typedef struct {
     size_t first, end;
 } vz_span;

@@ -1,6 +1,7 @@
 // The cluster engine's renewal of domains, ghosts, lists and the threads' shares.
 #include "potential/cluster_engine.h"
 
+#include "core/threads.h"
 #include "core/vector.h"
 #include "physics/motion.h"
 
@@ -90,6 +91,24 @@ static void arrange_atoms(vz_system *system, vz_cluster_state *own) {
     }
 }
 
+typedef struct {
+    const vz_system *system;
+    const vz_cluster_search *job;
+} searching;
+
+static void search_share(const void *context, int thread) {
+    const vz_system *system = ((const searching *)context)->system;
+    const vz_cluster_search *job = ((const searching *)context)->job;
+    const vz_cluster_state *own = system->work->state;
+    size_t bounds[2] = {0, 0};
+    for (int side = 0; side < 2; side++)
+        while (job->owned->columns[bounds[side]].first <
+               vz_slice_start((int64_t)system->count, thread + side, system->threads))
+            bounds[side]++;
+    VZ_SIMD_PICK(vz_cluster_searcher, vz_cluster_search, system->work->settings.simd, VZ_MIXED)
+        ->list(job, bounds[0], bounds[1], &own->threads[thread].lists);
+}
+
 static vz_status search(const vz_system *system, vz_cluster_state *own,
                         const vz_column_frame *frame) {
     const struct vz_system_work *work = system->work;
@@ -101,17 +120,7 @@ static vz_status search(const vz_system *system, vz_cluster_state *own,
                                    work->evaluator.cutoff,
                                    work->settings.skin,
                                    (int32_t)(system->count + work->ghosts.image_count)};
-    const vz_cluster_searcher *searcher =
-        VZ_SIMD_PICK(vz_cluster_searcher, vz_cluster_search, work->settings.simd, VZ_MIXED);
-#pragma omp parallel for schedule(static, 1) num_threads(system->threads)
-    for (int t = 0; t < system->threads; t++) {
-        size_t bounds[2] = {0, 0};
-        for (int side = 0; side < 2; side++)
-            while (job.owned->columns[bounds[side]].first <
-                   vz_slice_start((int64_t)system->count, t + side, system->threads))
-                bounds[side]++;
-        searcher->list(&job, bounds[0], bounds[1], &own->threads[t].lists);
-    }
+    vz_for_threads(system->threads, search_share, &(searching){system, &job});
     for (int t = 0; t < system->threads; t++)
         if (own->threads[t].lists.crowded >= 0)
             return vz_neighbours_refuse(system->atoms[own->threads[t].lists.crowded].id, -1);
@@ -174,8 +183,11 @@ static void share_out(const vz_system *system, vz_cluster_state *own) {
     }
 }
 
-static void prepare_thread(const vz_system *system, size_t sites, vz_cluster_thread *thread) {
+static void prepare_thread(const void *context, int number) {
+    const vz_system *system = context;
     const vz_cluster_state *own = system->work->state;
+    const size_t sites = vz_system_site_count(system) + VZ_CLUSTER_SIZE;
+    vz_cluster_thread *thread = &own->threads[number];
     if (sites > thread->room) {
         free(thread->sums);
         thread->room = sites + sites / 8;
@@ -230,7 +242,7 @@ static void prepare_sites(vz_system *system, vz_cluster_state *own) {
     PROVIDE(system->forces, system->count);
     PROVIDE(own->halo_sums, ghosts->remote_count + ghosts->sent_count);
     VZ_RESERVE(own->outgoing, ghosts->sent_count);
-    VZ_IN_PARTS(t, system->threads, prepare_thread(system, sites, &own->threads[t]));
+    vz_for_threads(system->threads, prepare_thread, system);
 }
 
 vz_status vz_clusters_renew(vz_system *system) {

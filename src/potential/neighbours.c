@@ -3,6 +3,7 @@
 #include "potential/neighbours.h"
 
 #include "core/sort.h"
+#include "core/threads.h"
 #include "potential/bins.h"
 #include "potential/neighbour_filter.h"
 
@@ -162,6 +163,23 @@ static size_t *split_bins(const shared *all) {
     return splits;
 }
 
+typedef struct {
+    const shared *all;
+    const size_t *splits;
+    vz_buffer *storages;
+    worker *workers;
+} division;
+
+static void list_share(const void *context, int thread) {
+    const division *work = context;
+    const vz_bin *bins = work->all->bins.bins;
+    vz_buffer storage = work->storages[thread]; // local, so that threads share no cache line
+    worker self = {.storage = &storage, .bad_atom = -1, .partner = -1};
+    list_bins(work->all, bins + work->splits[thread], bins + work->splits[thread + 1], &self);
+    work->storages[thread] = storage;
+    work->workers[thread] = self;
+}
+
 vz_status vz_neighbours_check_images(const vz_lattice *lattice, int64_t atoms, double reach) {
     double images = 1, packing = (double)atoms;
     bool is_bulk = true;
@@ -210,14 +228,7 @@ vz_status vz_neighbours_find(const vz_search *search, vz_neighbour_lists *lists)
         starts};
     VZ_AUTO_FREE size_t *splits = split_bins(&all);
     VZ_AUTO_FREE worker *workers = VZ_NEW(worker, threads);
-#pragma omp parallel for schedule(static, 1) num_threads(threads)
-    for (int t = 0; t < threads; t++) {
-        vz_buffer storage = lists->storage[t]; // local, so that threads share no cache line
-        worker self = {.storage = &storage, .bad_atom = -1, .partner = -1};
-        list_bins(&all, bins.bins + splits[t], bins.bins + splits[t + 1], &self);
-        lists->storage[t] = storage;
-        workers[t] = self;
-    }
+    vz_for_threads(threads, list_share, &(division){&all, splits, lists->storage, workers});
     for (int t = 0; t < threads; t++)
         if (workers[t].bad_atom >= 0)
             return vz_neighbours_refuse(workers[t].bad_atom, workers[t].partner);

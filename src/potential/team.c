@@ -54,20 +54,23 @@ static void make_own_forces(const vz_team *team, int thread, vz_team_member *mem
             memset(member->job.forces + block * BLOCK, 0, BLOCK * sizeof(vz_force));
 }
 
+static void equip_member(const void *context, int thread) {
+    const vz_team *team = context;
+    vz_team_member *member = &team->members[thread];
+    const size_t bytes = team->kernel->workspace_size(member->job.tables, member->job.longest);
+    member->job.workspace = memset(vz_alloc_aligned(bytes, 1), 0, bytes);
+    if (thread > 0)
+        make_own_forces(team, thread, member);
+}
+
 void vz_team_prepare(vz_team *team, int size, const vz_force_kernel *kernel,
                      const vz_force_job *job, const vz_schedule *schedule, size_t site_count) {
     vz_team_member *members = vz_alloc_aligned((size_t)size, sizeof *members);
     vz_team_free(team);
     *team = (vz_team){kernel, schedule, size, members, site_count};
-    const size_t bytes = kernel->workspace_size(job->tables, job->longest);
-#pragma omp parallel for schedule(static, 1) num_threads(size)
-    for (int t = 0; t < size; t++) {
-        vz_team_member *member = &members[t];
-        *member = (vz_team_member){.job = *job};
-        member->job.workspace = memset(vz_alloc_aligned(bytes, 1), 0, bytes);
-        if (t > 0)
-            make_own_forces(team, t, member);
-    }
+    for (int t = 0; t < size; t++)
+        members[t] = (vz_team_member){.job = *job};
+    vz_for_threads(size, equip_member, team);
 }
 
 void vz_team_begin(vz_team *team, bool wants_virial, unsigned virial_rows) {

@@ -113,6 +113,55 @@ static void settings_stay_the_callers(void **state) {
     assert_false(has_mpi);
 }
 
+// Exits with the status of an evaluation that has so many bytes to spare, if a later one is sound.
+static _Noreturn void evaluate_within(const char *name, size_t room) {
+    verlitz_session *session;
+    verlitz_potential *potential;
+    verlitz_atoms atoms;
+    verlitz_open(VERLITZ_NO_MPI, "device=cpu threads=2", &session);
+    verlitz_potential_load(session, name, &potential);
+    verlitz_atoms_load(session, "structure={shape: fcc, element: Au, cells: 14}", &atoms);
+    const int64_t count = atoms.count;
+    atoms.count = 2000; // enough to start the threads
+    double energies[2];
+    verlitz_evaluate(potential, &atoms, &energies[0], NULL, NULL, NULL);
+    char pages[32] = "";
+    FILE *usage = fopen("/proc/self/statm", "r");
+    if (!usage || !fgets(pages, sizeof pages, usage))
+        _Exit(EXIT_FAILURE + 100);
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    const rlim_t used = strtoul(pages, NULL, 10) * (size_t)getpagesize();
+    setrlimit(RLIMIT_AS, &(struct rlimit){used + room, limit.rlim_max});
+    atoms.count = count;
+    const int status = verlitz_evaluate(potential, &atoms, NULL, NULL, NULL, NULL);
+    const bool is_named = status == VERLITZ_OK || strstr(verlitz_message(), "out of memory");
+    setrlimit(RLIMIT_AS, &limit);
+    atoms.count = 2000;
+    verlitz_evaluate(potential, &atoms, &energies[1], NULL, NULL, NULL);
+    verlitz_potential_free(potential);
+    _Exit(is_named && energies[0] == energies[1] ? status : EXIT_FAILURE + 100);
+}
+
+static void lack_of_memory_is_a_status(void **state) {
+    (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // its shadow memory fits no limit
+#endif
+    const char *const names[] = {"gupta", "{kind: lj, epsilon: 0.4, sigma: 2.6, cutoff: 7}"};
+    for (int n = 0; n < 2; n++) {
+        size_t room = 0;
+        for (int ending = -1; ending != 0; room += 1 << 19) {
+            const pid_t child = fork();
+            if (child == 0)
+                evaluate_within(names[n], room);
+            waitpid(child, &ending, 0);
+            assert_true(WIFEXITED(ending) && WEXITSTATUS(ending) <= VERLITZ_FAILED);
+        }
+        assert_true(room > 2 << 20);
+    }
+}
+
 static int stop_at_once(void *calls, const char *note, double progress) {
     *(int *)calls += !note && progress > 0 && progress < 1;
     return 1;
@@ -169,8 +218,9 @@ static void mistakes_are_named(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(settings_stay_the_callers),
-                                       cmocka_unit_test(a_listener_stops_a_run),
-                                       cmocka_unit_test(mistakes_are_named)};
+    // The children of the first must come before any OpenMP thread.
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lack_of_memory_is_a_status), cmocka_unit_test(settings_stay_the_callers),
+        cmocka_unit_test(a_listener_stops_a_run), cmocka_unit_test(mistakes_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
