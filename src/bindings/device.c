@@ -69,7 +69,7 @@ int verlitz_read(verlitz_buffer *buffer, size_t offset, void *to, size_t bytes) 
 
 static vz_status find_signature(const char *kernel, const vz_signature **found) {
     *found = vz_signatures;
-    for (const vz_signature *next = vz_signatures; next->kernel; next++)
+    for (const vz_signature *next = vz_signatures + 1; next->kernel; next++)
         if (vz_edit_distance(kernel, next->kernel) < vz_edit_distance(kernel, (*found)->kernel))
             *found = next;
     VZ_REQUIRE(strcmp(kernel, (*found)->kernel) == 0, "unknown kernel '%s'; did you mean '%s'?",

@@ -10,7 +10,7 @@
 // A word ends at a blank outside brackets and quotes. As in YAML, a quote can only open a value.
 static const char *end_of_word(const char *word) {
     int depth = 0;
-    char quote = 0;
+    int quote = 0;
     const char *at = word;
     for (; *at && (quote || depth > 0 || !strchr(BLANKS, *at)); at++) {
         if (quote && at[1] && (quote == '"' ? *at == '\\' : *at == '\'' && at[1] == '\''))
@@ -18,7 +18,7 @@ static const char *end_of_word(const char *word) {
         else if (quote)
             quote = *at == quote ? 0 : quote;
         else if (strchr("\"'", *at) && at > word && strchr("=[{,:" BLANKS, at[-1]))
-            quote = *at;
+            quote = (unsigned char)*at;
         else if (strchr("[{", *at) && (depth > 0 || (at > word && at[-1] == '=')))
             depth++;
         else if (strchr("]}", *at) && depth > 0)

@@ -13,7 +13,7 @@
         if (vz_parts > 1) {                                                                        \
             VZ_PRAGMA(omp parallel for schedule(static, 1) num_threads(vz_parts))                  \
             for (int part = 0; part < vz_parts; part++) /* NOLINT(bugprone-macro-parentheses) */   \
-                statement;                                                                         \
+                statement;                              /* NOLINT(bugprone-macro-parentheses) */   \
         } else {                                                                                   \
             const int part = 0; /* NOLINT(bugprone-macro-parentheses) */                           \
             statement;                                                                             \
