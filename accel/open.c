@@ -19,12 +19,26 @@ static vz_status count_devices(vz_device_kind kind, int *count) {
     return transports[kind]->count(count);
 }
 
+// A process cannot open an FPGA twice, so all who ask for one share it.
+static vz_device *open_cards;
+
 // Close it also after a failure.
 static vz_status open_one(vz_device_kind kind, int index, vz_device **opened) {
+    for (vz_device *card = open_cards; card; card = card->next_card)
+        if (card->facts.kind == kind && card->facts.index == index) {
+            card->further_users++;
+            *opened = card;
+            return VZ_OK;
+        }
     vz_device *device = *opened = VZ_NEW(vz_device, 1);
     device->transport = transports[kind];
     device->facts = (vz_device_facts){.kind = kind, .index = index, .units = 1};
-    return device->transport->open(&device->facts, &device->state);
+    VZ_TRY(device->transport->open(&device->facts, &device->state));
+    if (kind == VZ_DEVICE_XRT || kind == VZ_DEVICE_XDMA) {
+        device->next_card = open_cards;
+        open_cards = device;
+    }
+    return VZ_OK;
 }
 
 // Slurm's binding shows each rank only its own devices, so counting what is visible honours it.
@@ -56,6 +70,11 @@ vz_status vz_device_open(vz_comm comm, vz_device_kind kind, vz_device **device) 
 }
 
 static void close_device(vz_device *device) {
+    vz_device **link = &open_cards;
+    while (*link && *link != device)
+        link = &(*link)->next_card;
+    if (*link)
+        *link = device->next_card;
     vz_device_release_all(device);
     if (device->state)
         device->transport->close(device->state);
@@ -67,7 +86,7 @@ static void close_device(vz_device *device) {
 }
 
 void vz_device_close(vz_device **device) {
-    if (*device)
+    if (*device && (*device)->further_users-- == 0)
         close_device(*device);
     *device = NULL;
 }

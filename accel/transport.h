@@ -65,6 +65,8 @@ struct vz_device {
         bool was_replayed;
     } earlier[VZ_BATCH_SLOTS];
     int next_slot;
+    vz_device *next_card; // see open.c
+    int further_users;
 };
 
 // A kernel's build, or NULL. A NULL name takes any kernel.
