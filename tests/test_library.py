@@ -120,7 +120,7 @@ def test_the_callers_process_is_left_alone(monkeypatch):
     subprocess.run(
         ["localedef", "-c", "-f", "./ascii", "-i", "./source", "./comma"], capture_output=True
     )
-    result = run(PROGRAMS / "library_manners", LOCPATH=os.getcwd())
+    result = run(PROGRAMS / "library_manners")
     assert all(
         line.startswith("[") for line in (result.stdout + result.stderr).splitlines() if line
     )

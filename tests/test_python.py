@@ -57,6 +57,14 @@ CASES = {path.stem: path for top in (SHARED, DATA) for path in sorted(top.glob("
 LJ = {"kind": "lj", "epsilon": 0.2, "sigma": 2.3, "cutoff": 5.0, "shift": True}
 
 
+@pytest.fixture(autouse=True)
+def release_the_card():
+    """An FPGA takes another design only once all its sessions have closed."""
+    yield
+    if {"xrt", "xdma"} & set(devices()):
+        gc.collect()
+
+
 def particle(**keys):
     atoms = Icosahedron("Au", 3)
     atoms.rattle(0.05, seed=1)
@@ -124,6 +132,7 @@ def test_any_change_between_calls_against_ases_lennard_jones(device, precision):
     choose_design("eval", precision)
     atoms = alloy(["Cu"], 3.7)
     atoms.calc = Verlitz(LJ, device=device, precision=precision)
+    atoms.calc.set(skin=0.8)  # a second session opens before the first closes
     assert atoms.calc.device == device
     peer = LennardJones(epsilon=0.2, sigma=2.3, rc=5.0)
     for _ in changes(atoms, np.random.default_rng(1)):
@@ -190,6 +199,21 @@ def test_it_behaves_as_a_calculator():
     assert calculator.todict() == {"potential": "gupta"}
 
 
+def test_set_loads_a_changed_model_of_the_same_name():
+    atoms, keys = particle(), dict(LJ)
+    for neurons in 5, 6:
+        model = RandomNep(neurons=neurons)
+        model.write("nep.txt")
+        atoms.calc.set(potential="nep.txt")
+        assert atoms.get_potential_energy() == pytest.approx(model.energies(atoms).sum(), abs=1e-3)
+    atoms.calc.set(potential=keys)
+    energy = atoms.get_potential_energy()
+    keys["epsilon"] *= 2
+    assert atoms.calc.parameters["potential"] == LJ
+    atoms.calc.set(potential=keys)
+    assert atoms.get_potential_energy() == pytest.approx(2 * energy)
+
+
 def test_copies_outlive_the_original_in_another_folder(monkeypatch):
     Path("it's [a] földer").mkdir()
     RandomNep().write("it's [a] földer/nep.txt")
@@ -233,6 +257,7 @@ def test_bad_atoms_are_named_and_leave_no_trace(potential):
     energy = atoms.get_potential_energy()
     faults = [
         ("positions", 1, 0, "atoms 0 and 1 .* coincide"),
+        ("positions", 1, [0, 0, 1e-4], "atoms 0 and 1 .* coincide"),
         ("positions", 2, np.nan, "atom 2 is not within"),
         ("numbers", 0, 0, "atomic number 0"),
         ("pbc", 0, True, "cell"),
@@ -394,6 +419,12 @@ def test_a_dot_against_its_dense_hamiltonian(spin_orbit, band):
     assert abs(matrix @ found.vectors - found.vectors * found.energies).max() < 1e-6
     weights = (abs(found.vectors.T) ** 2).reshape(3, len(atoms), -1).sum(axis=2)
     assert abs(found.densities - weights).max() < 1e-12
+
+
+@pytest.mark.parametrize("value", [None, "false"])
+def test_spin_orbit_must_be_a_bool(value):
+    with pytest.raises(verlitz.BadInput, match="True or False"):
+        dot_levels(bulk("Si"), spin_orbit=value, vectors=True)
 
 
 def test_the_example():

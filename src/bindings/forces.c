@@ -10,8 +10,9 @@
 #include <omp.h>
 #include <string.h>
 
-// After a longer move the atoms count as a new structure, and are checked as one.
-#define LONGEST_MOVE 1.0 // Å
+// Beyond either, the atoms count as a new structure, and are checked as one.
+#define LONGEST_MOVE 1.0     // Å
+#define LARGEST_FORCE 1000.0 // eV/Å
 
 // Asks for the engines of a run, with no velocities from which to foresee the next move.
 #define NOMINAL_TIMESTEP 1e-12 // fs
@@ -182,10 +183,11 @@ static bool evaluate_again(vz_kept_system *kept, bool wants_sums) {
         return false;
     kept->busy += timer.mark;
     vz_throttle_step(&kept->throttle, kept->busy);
-    double squares = 0;
+    bool is_sound = true;
     for (size_t i = 0; i < system->count; i++)
-        squares += vz_dot(system->forces[i].x, system->forces[i].x);
-    return !vz_comm_any(system->comm, !isfinite(squares));
+        is_sound &=
+            vz_dot(system->forces[i].x, system->forces[i].x) < LARGEST_FORCE * LARGEST_FORCE;
+    return !vz_comm_any(system->comm, !is_sound);
 }
 
 typedef struct {

@@ -84,6 +84,7 @@ static void settings_stay_the_callers(void **state) {
     *(void **)&set_blas_threads = dlsym(blas, "openblas_set_num_threads");
     set_blas_threads(2);
     H5Eset_auto2(H5E_DEFAULT, count_error, &hdf5_errors);
+    setenv("LOCPATH", ".", 1);
     assert_non_null(setlocale(LC_NUMERIC, "comma"));
     omp_set_num_threads(CALLERS_THREADS);
     struct sigaction before[NSIG] = {0}, after = {0};

@@ -1,5 +1,6 @@
 """Verlitz for ASE: a calculator, and the levels of a dot."""
 
+import copy
 import ctypes
 import os
 import threading
@@ -90,7 +91,6 @@ class Verlitz(Calculator):
     """
 
     implemented_properties = ["energy", "free_energy", "energies", "forces", "stress"]
-    discard_results_on_any_change = True
     results: dict[str, Any]
 
     def __init__(
@@ -112,7 +112,10 @@ class Verlitz(Calculator):
             isinstance(potential, str) and os.path.isfile(potential) and not potential.isalpha()
         ):
             keys["potential"] = os.path.abspath(potential)  # for a copy in another folder
+        elif isinstance(potential, Mapping):
+            keys["potential"] = copy.deepcopy(dict(potential))
         self._loaded = self._load({**self.parameters, **keys})
+        self.reset()  # a file of the same name may hold another model
         changed: dict[str, Any] = super().set(**keys)
         return changed
 
@@ -256,6 +259,8 @@ def dot_levels(
 
     The array `potential` of the atoms, if there is one, is added to their orbitals, in eV.
     """
+    if not isinstance(spin_orbit, bool | np.bool_):  # it sizes the arrays that C fills
+        raise BadInput(f"spin_orbit: expected True or False, not {spin_orbit!r}")
     rows = len(atoms) * _ORBITALS * (2 if spin_orbit else 1)
     found = empty_levels(
         count, rows if vectors else None, complex if spin_orbit else float, len(atoms)
