@@ -1,15 +1,22 @@
-#include "accel/kernels/pairs.h"
+#include "accel/kernels/kernel.h"
 #include "physics/gupta.h"
 
-VZ_DEVICE vz_gupta_terms terms_of(const vz_gupta_tables *metal, const scalar *values, int type,
-                                  const vz_pair *pair) {
-    const vz_gupta_bond bond = vz_gupta_bond_of(metal, values, type * metal->types + pair->type);
+typedef vz_gupta_tables metal;
+
+#include "accel/kernels/embedded.h"
+
+VZ_DEVICE vz_embedded_terms terms_of(const metal *tables, const scalar *values, int type,
+                                     const vz_pair *pair) {
+    const vz_gupta_bond bond = vz_gupta_bond_of(tables, values, type * tables->types + pair->type);
     return vz_gupta_pair(&bond, pair->r);
 }
 
+VZ_DEVICE vz_curve embedding_of(const metal *tables, const scalar *values, int type, real density) {
+    (void)tables, (void)values, (void)type;
+    return vz_gupta_embedding(density);
+}
+
 VZ_KERNEL __launch_bounds__(VZ_WARP, 1) gupta_forces(VZ_POTENTIAL_PARAMETERS(vz_gupta_tables)) {
-    __shared__ unsigned votes[VZ_WARP];
-    __shared__ double scratch[VZ_WARP];
 #ifdef __VERLITZ_HLS__
 #pragma verlitz on_chip variable = values length = VZ_HELD_VALUES count = value_count
 #endif
@@ -17,31 +24,8 @@ VZ_KERNEL __launch_bounds__(VZ_WARP, 1) gupta_forces(VZ_POTENTIAL_PARAMETERS(vz_
     if (!vz_turn_goes_on(watch, turn))
         return;
     const int atom = order[first + (int)blockIdx.x];
-
+    const metal own = *tables;
     vz_pairs pairs = vz_pairs_of(atom, sites, counts, partners, stride, chosen, pair_forces);
-    vz_pairs_choose(&pairs, 0, tables->cutoff, votes);
-
-    const int type = (int)pairs.centre.type;
-    real repulsion = 0, density = 0;
-    for (int k = vz_thread(); k < pairs.count; k += VZ_WARP) {
-        const vz_pair pair = vz_pair_at(&pairs, k);
-        const vz_gupta_terms terms = terms_of(tables, values, type, &pair);
-        repulsion += terms.repulsion.value;
-        density += terms.density.value;
-    }
-    const double pair_energy = vz_group_sum((double)repulsion, VZ_WARP, scratch);
-    const double all_density = vz_group_sum((double)density, VZ_WARP, scratch);
-    const vz_curve embedding = vz_gupta_embedding((real)all_density);
-    if (vz_thread() == 0)
-        energies[atom] = pair_energy + (double)embedding.value;
-
-    const real straight[3] = {0, 0, 0};
-    for (int k = vz_thread(); k < pairs.count; k += VZ_WARP) {
-        const vz_pair pair = vz_pair_at(&pairs, k);
-        const vz_gupta_terms terms = terms_of(tables, values, type, &pair);
-        vz_pair_store(&pairs, &pair, terms.repulsion.slope + embedding.slope * terms.density.slope,
-                      straight);
-    }
-    vz_pairs_finish(&pairs);
+    vz_embed_atom(&own, values, &pairs, &energies[atom]);
 }
 VZ_EXPORT(gupta_forces, VZ_WARP)

@@ -7,18 +7,20 @@
 
 // Runs the statement for each `part` from 0 to `parts` − 1, each on a thread. A single part stays
 // out of OpenMP, whose smallest team costs a microsecond.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define VZ_IN_PARTS(part, parts, statement)                                                        \
     do {                                                                                           \
         const int vz_parts = (parts);                                                              \
         if (vz_parts > 1) {                                                                        \
             VZ_PRAGMA(omp parallel for schedule(static, 1) num_threads(vz_parts))                  \
-            for (int part = 0; part < vz_parts; part++) /* NOLINT(bugprone-macro-parentheses) */   \
-                statement;                              /* NOLINT(bugprone-macro-parentheses) */   \
+            for (int part = 0; part < vz_parts; part++)                                            \
+                statement;                                                                         \
         } else {                                                                                   \
-            const int part = 0; /* NOLINT(bugprone-macro-parentheses) */                           \
+            const int part = 0;                                                                    \
             statement;                                                                             \
         }                                                                                          \
     } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The same for work that allocates. If memory runs out in a part, the calling thread reports that
 // once all have ended.

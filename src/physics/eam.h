@@ -8,20 +8,17 @@ VZ_INLINE real_int vz_eam_record(const vz_eam_tables *tables, real_int pair, rea
     return tables->pairs + (pair * tables->r.intervals + interval) * tables->records;
 }
 
-typedef struct {
-    vz_curve pair, density; // φ, and the neighbour's ρ; slopes are in r
-} vz_eam_terms;
-
-VZ_INLINE vz_eam_terms vz_eam_pair(const vz_eam_tables *tables, const scalar *values, real_int pair,
-                                   real r) {
+VZ_INLINE vz_embedded_terms vz_eam_pair(const vz_eam_tables *tables, const scalar *values,
+                                        real_int pair, real r) {
     const vz_spline_place place = vz_spline_locate(&tables->r, r);
     const real_int record = vz_eam_record(tables, pair, place.interval);
     const real_int within = r < VZ_REAL(tables->cutoff);
     const vz_curve density = vz_spline_at(values + 4 * VZ_EAM_TAKEN, record, place.t);
-    vz_eam_terms terms;
-    terms.pair = vz_spline_over_r(&tables->r, vz_spline_at(values, record, place.t), 1 / r);
-    terms.pair.value = vz_keep(within, terms.pair.value);
-    terms.pair.slope = vz_keep(within, terms.pair.slope);
+    vz_embedded_terms terms;
+    const vz_curve whole =
+        vz_spline_over_r(&tables->r, vz_spline_at(values, record, place.t), 1 / r);
+    terms.energy.value = vz_keep(within, whole.value / 2);
+    terms.energy.slope = vz_keep(within, whole.slope / 2);
     terms.density.value = vz_keep(within, density.value);
     terms.density.slope = vz_keep(within, density.slope * VZ_REAL(tables->r.inverse_step));
     return terms;

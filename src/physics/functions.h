@@ -71,3 +71,8 @@ VZ_INLINE vz_curve vz_cosine_switch(real r, real inner, real inverse_width) {
     return (vz_curve){vz_select(r > inner, taper.value, vz_splat(1)),
                       vz_keep(r > inner, taper.slope * inverse_width)};
 }
+
+// What a neighbour adds to an embedded atom, U = Σ energy + F(Σ density). Slopes are in r.
+typedef struct {
+    vz_curve energy, density;
+} vz_embedded_terms;

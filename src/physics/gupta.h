@@ -7,10 +7,6 @@
 #include "physics/classical_tables.h"
 #include "physics/functions.h"
 
-typedef struct {
-    vz_curve repulsion, density;
-} vz_gupta_terms;
-
 // The two records of a pair of types.
 typedef struct {
     real strengths[4], lengths[4];
@@ -24,14 +20,15 @@ VZ_INLINE vz_gupta_bond vz_gupta_bond_of(const vz_gupta_tables *tables, const sc
     return bond;
 }
 
-VZ_INLINE vz_gupta_terms vz_gupta_pair(const vz_gupta_bond *bond, real r) {
+VZ_INLINE vz_embedded_terms vz_gupta_pair(const vz_gupta_bond *bond, real r) {
     const real p = bond->strengths[2], q = bond->strengths[3], stretch = r - bond->lengths[0];
     const real repulsion = bond->strengths[0] * vz_exp(-p * stretch);
     const real hopping = bond->strengths[1] * vz_exp(-q * stretch);
     const vz_curve fade = vz_cosine_switch(r, bond->lengths[1], bond->lengths[2]);
     const real faded = hopping * fade.value;
-    return (vz_gupta_terms){{repulsion * fade.value, repulsion * (fade.slope - p * fade.value)},
-                            {faded * faded, 2 * faded * hopping * (fade.slope - q * fade.value)}};
+    return (vz_embedded_terms){
+        {repulsion * fade.value, repulsion * (fade.slope - p * fade.value)},
+        {faded * faded, 2 * faded * hopping * (fade.slope - q * fade.value)}};
 }
 
 // −√ρ and its derivative; both zero for a lone atom.

@@ -88,13 +88,8 @@ typedef struct {
     int64_t own, other; // tags
 } pair_geometry;
 
-// Slopes are in r. The energy is the atom's share.
-typedef struct {
-    vz_curve energy, density;
-} pair_terms;
-
 // In reduced form, which keeps the range of the numbers small.
-static pair_terms lj_terms(pipeline *line, const void *given, const pair_geometry *pair) {
+static vz_embedded_terms lj_terms(pipeline *line, const void *given, const pair_geometry *pair) {
     const vz_lj_tables *tables = given;
     const double *values = given;
     const double *c = values + 4 * (tables->pairs + (pair->own & VZ_TYPE_MASK) * tables->types +
@@ -107,7 +102,7 @@ static pair_terms lj_terms(pipeline *line, const void *given, const pair_geometr
     const double energy = scaled(line, pass(line, twelfth - sixth), depth);
     const double shift = pass(line, is_within ? c[VZ_LJ_SHIFT] / 2 : 0);
     const double work = scaled(line, pass(line, sixth - 2 * twelfth), 6 * depth);
-    pair_terms terms = {{pass(line, energy - shift)}};
+    vz_embedded_terms terms = {{pass(line, energy - shift)}};
     terms.energy.slope = times(line, work, pair->inverse);
     if (tables->coulomb_grid.intervals > 0 && pair->r < tables->coulomb_cutoff) {
         const vz_curve unit = over_r(
@@ -126,14 +121,14 @@ static vz_curve lj_own(pipeline *line, const void *tables, int64_t tag, double d
     return (vz_curve){pass(line, vz_lj_self_energy(tables, tag)), 0};
 }
 
-static pair_terms eam_terms(pipeline *line, const void *given, const pair_geometry *pair) {
+static vz_embedded_terms eam_terms(pipeline *line, const void *given, const pair_geometry *pair) {
     const vz_eam_tables *tables = given;
     const double *records =
         (const double *)given + 4 * (tables->pairs + (pair->own * tables->types + pair->other) *
                                                          tables->r.intervals * tables->records);
     const vz_curve energy =
         over_r(line, spline(line, &tables->r, records, tables->records, pair->r), pair->inverse);
-    return (pair_terms){
+    return (vz_embedded_terms){
         {energy.value / 2, energy.slope / 2},
         spline(line, &tables->r, records + 4 * VZ_EAM_TAKEN, tables->records, pair->r)};
 }
@@ -157,7 +152,7 @@ static vz_curve gupta_decay(pipeline *line, double strength, double rate, double
     return (vz_curve){value, times(line, bare, change)};
 }
 
-static pair_terms gupta_terms(pipeline *line, const void *given, const pair_geometry *pair) {
+static vz_embedded_terms gupta_terms(pipeline *line, const void *given, const pair_geometry *pair) {
     const vz_gupta_tables *tables = given;
     const double *c =
         (const double *)given + 4 * (tables->pairs + 2 * (pair->own * tables->types + pair->other));
@@ -165,7 +160,7 @@ static pair_terms gupta_terms(pipeline *line, const void *given, const pair_geom
     vz_curve fade = vz_cosine_switch(pair->r, c[5], c[6]);
     fade.value = pass(line, fade.value);
     fade.slope = pass(line, fade.slope);
-    pair_terms terms = {gupta_decay(line, c[0], c[2], stretch, fade)};
+    vz_embedded_terms terms = {gupta_decay(line, c[0], c[2], stretch, fade)};
     const vz_curve hopping = gupta_decay(line, c[1], c[3], stretch, fade);
     terms.density.value = times(line, hopping.value, hopping.value);
     terms.density.slope = times(line, 2 * hopping.value, hopping.slope);
@@ -180,7 +175,7 @@ static vz_curve gupta_own(pipeline *line, const void *tables, int64_t type, doub
 }
 
 static const struct {
-    pair_terms (*pair)(pipeline *line, const void *tables, const pair_geometry *pair);
+    vz_embedded_terms (*pair)(pipeline *line, const void *tables, const pair_geometry *pair);
     vz_curve (*own)(pipeline *line, const void *tables, int64_t tag, double density);
 } families[] = {[VZ_LENNARD_JONES] = {lj_terms, lj_own},
                 [VZ_EMBEDDED_ATOM] = {eam_terms, eam_own},
@@ -216,7 +211,7 @@ static void compute_atom(pipeline *line, const vz_force_job *job, int32_t atom) 
     pair_geometry pair;
     for (int k = 0; k < list.count; k++)
         if (measure_pair(line, job, atom, list.sites[k], &pair)) {
-            const pair_terms terms = families[family].pair(line, tables, &pair);
+            const vz_embedded_terms terms = families[family].pair(line, tables, &pair);
             energy += terms.energy.value;
             density += terms.density.value;
         }
@@ -227,7 +222,7 @@ static void compute_atom(pipeline *line, const vz_force_job *job, int32_t atom) 
     for (int k = 0; k < list.count; k++) {
         if (!measure_pair(line, job, atom, list.sites[k], &pair))
             continue;
-        const pair_terms terms = families[family].pair(line, tables, &pair);
+        const vz_embedded_terms terms = families[family].pair(line, tables, &pair);
         line->stage = FORCE_STAGES;
         const double slope = pass(line, terms.energy.slope + own.slope * terms.density.slope);
         const double pull = times(line, slope, pair.inverse);

@@ -46,13 +46,16 @@ static void sum_chunk(const vz_charge *charges, int count, vz_plane plane, int f
     across rows[VZ_CPU_GRID_ROWS / ROWS][CHUNK];
     const int groups = (end - first + ROWS - 1) / ROWS;
     bool may_touch = false;
-    for (int n = 0; n < count; n++)
+    for (int n = 0; n < count; n++) {
+        seen[n] = vz_charge_seen_from(&charges[n], plane.spacing, plane.z, first);
         for (int r = 0; r < groups * ROWS; r++) {
-            seen[n] = vz_charge_seen_from(&charges[n], plane.spacing, plane.z, first + r);
-            rows[r / ROWS][n].squares[r % ROWS] = seen[n].square;
-            rows[r / ROWS][n].products[r % ROWS] = seen[n].half_q * seen[n].square;
-            may_touch |= seen[n].square == 0;
+            const scalar square =
+                vz_charge_seen_from(&charges[n], plane.spacing, plane.z, first + r).square;
+            rows[r / ROWS][n].squares[r % ROWS] = square;
+            rows[r / ROWS][n].products[r % ROWS] = seen[n].half_q * square;
+            may_touch |= square == 0;
         }
+    }
     for (int x = 0; x < plane.width; x += COLUMNS) {
         along columns[CHUNK];
         for (int n = 0; n < count; n++) {

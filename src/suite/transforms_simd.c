@@ -87,6 +87,7 @@ static void walsh(void *signal, size_t length) {
 VZ_INLINE void halve(const scalar *restrict fine, int pairs, scalar *restrict coarse,
                      scalar *restrict details) {
     for (int n = 0; n < pairs; n++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the last level has set them
         vz_haar_pair(fine[2 * n], fine[2 * n + 1], &coarse[n], &details[n]);
 }
 
@@ -103,11 +104,12 @@ VZ_INLINE void haar_tile(const scalar *signal, int length, int first, int count,
     const scalar *fine = signal + first;
     VZ_UNROLL
     for (int level = 1; level <= levels; level++) {
-        halve(fine, count >> level, held[level % 2], details);
-        put(result + (length >> level) + (first >> level), details, count >> level, streams);
+        count /= 2;
+        halve(fine, count, held[level % 2], details);
+        put(result + (length >> level) + (first >> level), details, count, streams);
         fine = held[level % 2];
     }
-    put(coarse + (first >> levels), fine, count >> levels, false);
+    put(coarse + (first >> levels), fine, count, false);
 }
 
 // Short tiles keep all streams through memory flowing. Details of whole tiles fill cache lines,

@@ -90,7 +90,8 @@ def stencils() -> None:
 
 def write_fringes(kind: str) -> None:
     """A wavy slope with a step, 400 layers high, under noise of 3% of the fringes' amplitude."""
-    y, x = np.indices((1000, 1000), "f4")
+    x: plain_kernels.Array = np.arange(1000, dtype="f4")
+    y = x[:, None]
     surface = 300 + 0.1 * (x + y) + 40 * np.sin(x / 90) * np.cos(y / 70) + 120 * (x > 0.3 * y + 500)
     noise = np.random.default_rng(0).normal(0.5, 0.012, 1_100_000).astype("f4")
     with h5py.File("stack.h5", "w") as file:
@@ -137,9 +138,9 @@ def wli() -> None:
         command = command_line("kernel", name="wli", input="stack.h5", overwrite=True)
         timed = subprocess.run(["time", "-f", "%M", *command], env=ENVIRONMENT, capture_output=True)
         print(
-            f"wli {kind}   {one:.3f} s, {reading / one:.0%} of the cached read rate ({reading:.3f} s;"
-            f" {reading / two:.0%} with two threads), {disk / from_disk:.0%} of the disk's"
-            f" ({disk:.2f} s), {peer / one:.0f} times NumPy,"
+            f"wli {kind}   {one:.3f} s, {reading / one:.0%} of the cached read rate"
+            f" ({reading:.3f} s; {reading / two:.0%} with two threads),"
+            f" {disk / from_disk:.0%} of the disk's ({disk:.2f} s), {peer / one:.0f} times NumPy,"
             f" {int(timed.stderr.split()[-1]) / 1000:.0f} MB"
         )
 
