@@ -121,9 +121,8 @@ def test_the_callers_process_is_left_alone(monkeypatch):
         ["localedef", "-c", "-f", "./ascii", "-i", "./source", "./comma"], capture_output=True
     )
     result = run(PROGRAMS / "library_manners")
-    assert all(
-        line.startswith("[") for line in (result.stdout + result.stderr).splitlines() if line
-    )
+    lines = (result.stdout + result.stderr).splitlines()
+    assert all(re.match(r"\[| 1 SKIPPED|$", line) for line in lines), "only cmocka may print"
 
 
 @pytest.mark.skipif(not SANITIZED, reason="test_python.py runs by itself")

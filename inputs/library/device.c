@@ -24,7 +24,8 @@ int main(int count, char **words) {
 
     check(verlitz_write(left, 0, a, sizeof a));
     check(verlitz_write(right, 0, b, sizeof b));
-    const verlitz_argument arguments[] = {{left}, {right}, {product}, {.number = 2}, {.number = 3}, {.number = 2}, {.number = 1}};
+    const verlitz_argument arguments[] = {{left},        {right},       {product},    {.number = 2},
+                                          {.number = 3}, {.number = 2}, {.number = 1}};
     check(verlitz_start(session, "multiply_tiles", 1, arguments, 7));
     check(verlitz_wait(session)); // until here the host is free for other work
     check(verlitz_read(product, 0, c, sizeof c));

@@ -17,7 +17,8 @@ int main(void) {
     verlitz_atoms atoms;
     check(verlitz_open(VERLITZ_NO_MPI, "device=auto", &session));
     check(verlitz_potential_load(session, "gold", &gold));
-    check(verlitz_atoms_load(session, "structure={shape: icosahedron, element: Au, shells: 3}", &atoms));
+    check(verlitz_atoms_load(session, "structure={shape: icosahedron, element: Au, shells: 3}",
+                             &atoms));
 
     double energy, forces[55][3];
     check(verlitz_evaluate(gold, &atoms, &energy, *forces, NULL, NULL));
@@ -25,7 +26,8 @@ int main(void) {
            forces[54][2]);
 
     verlitz_thermo end;
-    check(verlitz_md(gold, &atoms, "ensemble=nvt temperature=600 timestep=5 steps=200 seed=1", &end));
+    check(
+        verlitz_md(gold, &atoms, "ensemble=nvt temperature=600 timestep=5 steps=200 seed=1", &end));
     printf("after %g fs: %.8f eV at %.1f K\n", end.time, end.potential_energy, end.temperature);
 
     verlitz_atoms_free(&atoms);
