@@ -18,7 +18,7 @@ typedef struct {
 } vz_heat_pass;
 
 enum { VZ_HEAT_MOST_STEPS = 64 }; // of a pass
-enum { VZ_HEAT_GROUP = 4 }; // rows that take a step together
+enum { VZ_HEAT_GROUP = 4 };       // rows that take a step together
 
 // The rows that hold a pass's steps between the first and the last.
 static inline int vz_heat_ring_rows(int steps) {
