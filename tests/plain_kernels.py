@@ -11,8 +11,8 @@ Array = NDArray[Any]
 def heat(u: Array, alpha: float, steps: int) -> Array:
     u = u.copy()
     for _ in range(steps):
-        around = (u[:-2, 1:-1] + u[1:-1, 2:]) + (u[2:, 1:-1] + u[1:-1, :-2])
-        u[1:-1, 1:-1] += u.dtype.type(alpha) * (around - 4 * u[1:-1, 1:-1])
+        north_east, south_west = u[:-2, 1:-1] + u[1:-1, 2:], u[2:, 1:-1] + u[1:-1, :-2]
+        u[1:-1, 1:-1] += u.dtype.type(alpha) * (north_east + (south_west - 4 * u[1:-1, 1:-1]))
     return u
 
 

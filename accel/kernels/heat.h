@@ -9,7 +9,7 @@ enum { VZ_HEAT_LEAD = 15 };
 
 // The four neighbours come as two sums, each of which serves two cells.
 VZ_INLINE real vz_heat_step(real u, real north_east, real south_west, real alpha) {
-    return u + vz_product(alpha, north_east + south_west - 4 * u); // 4u is exact
+    return u + vz_product(alpha, north_east + (south_west - 4 * u)); // 4u is exact
 }
 
 // A block takes up to VZ_HEAT_STEPS steps of a tile, which has that many cells too many on each

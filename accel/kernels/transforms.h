@@ -13,7 +13,7 @@ VZ_INLINE void vz_butterfly(real *low, real *high) {
     *low = sum;
 }
 
-VZ_INLINE void vz_haar_pair(scalar even, scalar odd, scalar *coarse, scalar *detail) {
+VZ_INLINE void vz_haar_pair(real even, real odd, real *coarse, real *detail) {
     *coarse = (even + odd) * VZ_REAL(M_SQRT1_2);
     *detail = (even - odd) * VZ_REAL(M_SQRT1_2);
 }

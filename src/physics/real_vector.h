@@ -222,6 +222,24 @@ VZ_INLINE real vz_lookup(const scalar *table, real_int index) {
 #endif
 }
 
+// The even and the odd ones of 2·VZ_LANES values.
+VZ_INLINE void vz_load_pairs(const scalar *values, real *even, real *odd) {
+#if VZ_VECTOR_BYTES == 32 && !VZ_SIMD_DOUBLE
+    const real low = _mm256_loadu2_m128(values + 8, values),
+               high = _mm256_loadu2_m128(values + 12, values + 4);
+    *even = _mm256_shuffle_ps(low, high, 0x88);
+    *odd = _mm256_shuffle_ps(low, high, 0xdd);
+#else
+    scalar evens[VZ_LANES], odds[VZ_LANES];
+    for (int lane = 0; lane < VZ_LANES; lane++) {
+        evens[lane] = values[2 * lane];
+        odds[lane] = values[2 * lane + 1];
+    }
+    *even = vz_load(evens);
+    *odd = vz_load(odds);
+#endif
+}
+
 typedef scalar vz_record __attribute__((vector_size(4 * sizeof(scalar)), may_alias));
 
 // Transposes a 4×4 matrix within each four lanes.

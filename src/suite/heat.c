@@ -9,7 +9,7 @@
 
 VZ_SIMD_DECLARE(vz_heat_kernel, vz_heat);
 
-enum { RING_BYTES = 4 << 20, LEAST_THREAD_POINTS = 1 << 14 };
+enum { RING_BYTES = 6 << 20, LEAST_THREAD_POINTS = 1 << 14 };
 enum { PAGE = 4096, STAGGER = 11 * 64 };
 
 // A row holds `lanes` strips of `length` columns, and its column 0 at `lead`. On a device it is

@@ -17,7 +17,7 @@ typedef struct {
     char *to;
 } vz_heat_pass;
 
-enum { VZ_HEAT_MOST_STEPS = 64 }; // of a pass
+enum { VZ_HEAT_MOST_STEPS = 96 }; // of a pass
 enum { VZ_HEAT_GROUP = 4 };       // rows that take a step together
 
 // The rows that hold a pass's steps between the first and the last.

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static vz_status describe_dataset(vz_suite_job *job, vz_stack *stack) {
     VZ_TRY(vz_suite_shape_of(job, "/intensity", "[layers, y, x]", &stack->shape));
@@ -89,6 +91,26 @@ void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, 
             ((uint8_t *)samples)[n] ^= 0x80;
         else
             ((uint16_t *)samples)[n] ^= 0x8000;
+}
+
+vz_stack_view vz_stack_map(vz_stack *stack, int64_t layer, int64_t layers) {
+    const int64_t each =
+                      stack->shape.sizes[1] * stack->shape.sizes[2] * (int64_t)stack->sample_bytes,
+                  start = stack->offset + layer * each, lead = start % sysconf(_SC_PAGESIZE);
+    const size_t bytes = (size_t)(lead + layers * each);
+    const int at_once = stack->job->comm.size == 1 ? MAP_POPULATE : 0; // or a rank reads all rows
+    char *pages =
+        mmap(NULL, bytes, PROT_READ, MAP_SHARED | at_once, stack->descriptor, start - lead);
+    if (pages == MAP_FAILED) {
+        stack->error_number = errno;
+        return (vz_stack_view){0};
+    }
+    return (vz_stack_view){pages + lead, pages, bytes};
+}
+
+void vz_stack_unmap(vz_stack_view *view) {
+    if (view->pages)
+        munmap(view->pages, view->bytes);
 }
 
 vz_status vz_stack_status(vz_stack *stack) {

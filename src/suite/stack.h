@@ -11,7 +11,7 @@ typedef struct {
     bool is_signed;
     int64_t unit_layers, unit_rows; // what is stored together, and best read together
     vz_tiff *tiff;
-    // A plain stack lies in its file as in memory. Several threads may read it at once.
+    // A plain stack lies in its file as in memory.
     bool is_plain;
     int descriptor;
     int64_t offset;
@@ -25,4 +25,18 @@ void vz_stack_close(vz_stack *stack);
 // Reads whole rows of some layers as unsigned samples. Errors wait for vz_stack_status().
 void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, int64_t rows,
                    void *samples);
+
+// Whole layers of a plain stack as they are stored, without a copy.
+typedef struct {
+    const char *samples; // NULL after an error
+    void *pages;
+    size_t bytes;
+} vz_stack_view;
+
+enum { VZ_STACK_VIEW_SLACK = 4 << 20 }; // bytes that a view may hold beyond those that are read
+
+// Threads may map at once.
+vz_stack_view vz_stack_map(vz_stack *stack, int64_t layer, int64_t layers);
+void vz_stack_unmap(vz_stack_view *view);
+
 vz_status vz_stack_status(vz_stack *stack);

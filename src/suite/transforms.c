@@ -51,13 +51,15 @@ vz_status vz_run_haar(vz_suite_job *job) {
     int length = (int)shape.sizes[0];
     const int most = job->device ? (int)VZ_TILE_LEVELS : (int)VZ_CPU_HAAR_LEVELS;
     const size_t size = vz_scalar_size(job->precision), bytes = (size_t)length * size,
-                 rest = bytes >> most;
+                 rest = bytes >> most, tile = VZ_CPU_HAAR_TILE * size;
     job->flops = 4.0 * length;
     void *host[3], *there[3] = {0}; // the signal and the coarse values take turns; the result
     VZ_TRY(vz_suite_provide(
         job, (vz_device_array[]){{&there[0], bytes}, {&there[1], rest}, {&there[2], bytes}}, 3));
     VZ_TRY(vz_suite_allocate(
-        job, (vz_device_array[]){{&host[0], bytes}, {&host[1], rest}, {&host[2], bytes}}, 3));
+        job,
+        (vz_device_array[]){{&host[0], bytes + tile}, {&host[1], rest + tile}, {&host[2], bytes}},
+        3));
     VZ_TRY(vz_suite_read(job, "/signal", shape, 0, length, host[0]));
 
     vz_suite_send(job, there[0], host[0], bytes);

@@ -3,11 +3,7 @@
 #include "core/memory.h"
 
 enum { LEAF = 16384 / VZ_VECTOR_BYTES, TASK = 64 * LEAF }; // vectors
-enum {
-    LINE = 64 / sizeof(scalar),
-    AHEAD = 64 * LINE,
-    HAAR_TILE = VZ_MAX_LANES << VZ_CPU_HAAR_LEVELS
-};
+enum { LINE = 64 / sizeof(scalar), AHEAD = 64 * LINE, HAAR_TILE = VZ_CPU_HAAR_TILE };
 
 // Several levels at once, over the columns from `begin` up to `end` of `count` rows of `stride`.
 VZ_INLINE void mix_rows(real *x, size_t stride, int count, size_t begin, size_t end) {
@@ -84,32 +80,24 @@ static void walsh(void *signal, size_t length) {
     walsh_vectors(signal, VZ_MAX(length / VZ_LANES, 1));
 }
 
-VZ_INLINE void halve(const scalar *restrict fine, int pairs, scalar *restrict coarse,
-                     scalar *restrict details) {
-    for (int n = 0; n < pairs; n++)
-        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the last level has set them
-        vz_haar_pair(fine[2 * n], fine[2 * n + 1], &coarse[n], &details[n]);
-}
-
-VZ_INLINE void put(scalar *to, const scalar *values, int count, bool streams) {
-    for (int n = 0; streams && n < count; n += VZ_LANES)
-        vz_stream(to + n, vz_load(values + n));
-    if (!streams)
-        memcpy(to, values, (size_t)count * sizeof *to);
-}
-
-VZ_INLINE void haar_tile(const scalar *signal, int length, int first, int count, int levels,
+// `count` values of the tile are the signal's.
+VZ_INLINE void haar_tile(const scalar *fine, int length, int first, int count, int levels,
                          bool streams, scalar *coarse, scalar *result) {
-    scalar held[2][HAAR_TILE / 2], details[HAAR_TILE / 2];
-    const scalar *fine = signal + first;
+    real held[HAAR_TILE / 2 / VZ_LANES], details[HAAR_TILE / 2 / VZ_LANES];
     VZ_UNROLL
-    for (int level = 1; level <= levels; level++) {
-        count /= 2;
-        halve(fine, count, held[level % 2], details);
-        put(result + (length >> level) + (first >> level), details, count, streams);
-        fine = held[level % 2];
+    for (int level = 1; level <= levels; level++, fine = (const scalar *)held) {
+        scalar *to = result + (length >> level) + (first >> level);
+        for (int n = 0; n < HAAR_TILE / VZ_LANES >> level; n++) {
+            real even, odd;
+            vz_load_pairs(fine + 2 * n * VZ_LANES, &even, &odd);
+            vz_haar_pair(even, odd, &held[n], &details[n]);
+            if (streams)
+                vz_stream(to + n * VZ_LANES, details[n]);
+        }
+        if (!streams)
+            memcpy(to, details, (size_t)(count >> level) * sizeof *to);
     }
-    put(coarse + (first >> levels), fine, count, false);
+    memcpy(coarse + (first >> levels), fine, (size_t)(count >> levels) * sizeof *coarse);
 }
 
 // Short tiles keep all streams through memory flowing. Details of whole tiles fill cache lines,
@@ -123,11 +111,11 @@ static void haar(const void *signal, int length, int levels, void *coarse, void 
             for (int n = first + AHEAD; n < VZ_MIN(first + AHEAD + HAAR_TILE, length); n += LINE)
                 __builtin_prefetch((const scalar *)signal + n);
             if (streams)
-                haar_tile(signal, length, first, HAAR_TILE, VZ_CPU_HAAR_LEVELS, true, coarse,
-                          result);
+                haar_tile((const scalar *)signal + first, length, first, HAAR_TILE,
+                          VZ_CPU_HAAR_LEVELS, true, coarse, result);
             else
-                haar_tile(signal, length, first, VZ_MIN(HAAR_TILE, length - first), levels, false,
-                          coarse, result);
+                haar_tile((const scalar *)signal + first, length, first,
+                          VZ_MIN(HAAR_TILE, length - first), levels, false, coarse, result);
         }
         vz_end_streams();
     }

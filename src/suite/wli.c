@@ -223,7 +223,7 @@ vz_status vz_run_wli(vz_suite_job *job) {
     VZ_TRY(vz_suite_start(job));
     run.kernel = VZ_SIMD_PICK(vz_wli_kernel, vz_wli, job->simd, run.precision);
     VZ_AUTO_FREE vz_wli_window *windows =
-        stack.is_plain && !job->device && layers >= LEAST_SKIPPING_LAYERS
+        stack.is_plain && !stack.is_signed && !job->device && layers >= LEAST_SKIPPING_LAYERS
             ? vz_wli_find_windows(&stack, run.kernel, run.first, run.rows, run.band_rows)
             : NULL;
     run.windows = windows;

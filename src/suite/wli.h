@@ -13,9 +13,10 @@ typedef struct {
     // One strip, from the pixel `first` on. It may read a strip's length past the last layer.
     void (*scan)(const void *layers, int pixels, int first_layer, int count, void *state,
                  int first);
-    // Takes up to VZ_WLI_OVERLAP layers into the extremes of all strips.
+    // Takes up to VZ_WLI_OVERLAP layers, `stride` samples apart, into the extremes of all strips.
     // With `ranges` they end a chunk, and it gets each strip's widest range in that.
-    void (*widen)(const void *layers, int pixels, int count, void *extremes, uint16_t *ranges);
-    // Among the first pixels of a strip.
-    int (*least_widest)(const void *extremes, int pixels);
+    void (*widen)(const void *layers, size_t stride, int pixels, int count, void *extremes,
+                  uint16_t *ranges);
+    // Among the first pixels of a strip, which has `count` sets of extremes, `stride` strips apart.
+    int (*least_widest)(const void *extremes, int count, size_t stride, int pixels);
 } vz_wli_kernel;

@@ -58,10 +58,11 @@ VZ_INLINE vz_sample widen_strip(const vz_sample *restrict samples, const size_t 
     return widest;
 }
 
-static void widen(const void *layers, int pixels, int count, void *extremes, uint16_t *ranges) {
+static void widen(const void *layers, size_t stride, int pixels, int count, void *extremes,
+                  uint16_t *ranges) {
     size_t offsets[VZ_WLI_OVERLAP];
     for (int z = 0; z < VZ_WLI_OVERLAP; z++)
-        offsets[z] = z < count ? (size_t)z * (size_t)pixels : 0;
+        offsets[z] = z < count ? (size_t)z * stride : 0;
     strip_extremes *strip = extremes;
     for (int first = 0; first < pixels; first += VZ_WLI_STRIP, strip++) {
         const vz_sample *samples = (const vz_sample *)layers + first;
@@ -73,8 +74,13 @@ static void widen(const void *layers, int pixels, int count, void *extremes, uin
     }
 }
 
-static int least_widest(const void *extremes, int pixels) {
-    const vz_sample *widest = (*(const strip_extremes *)extremes)[VZ_WLI_WIDEST];
+static int least_widest(const void *extremes, int count, size_t stride, int pixels) {
+    vz_sample widest[VZ_WLI_STRIP] = {0};
+    for (size_t set = 0; set < (size_t)count; set++) {
+        const vz_sample *own = ((const strip_extremes *)extremes)[set * stride][VZ_WLI_WIDEST];
+        for (int n = 0; n < VZ_WLI_STRIP; n++)
+            widest[n] = VZ_MAX(widest[n], own[n]);
+    }
     vz_sample least = widest[0];
     for (int n = 0; n < pixels; n++)
         least = VZ_MIN(least, widest[n]);

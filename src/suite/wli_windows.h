@@ -14,6 +14,7 @@ typedef struct {
 } vz_wli_window;
 
 // The windows of `rows` rows from `first` on: for each band of `band_rows`, as many as a whole band
-// has strips. The stack must be plain. The caller frees them. Errors wait for vz_stack_status().
+// has strips. The stack must be plain and unsigned. The caller frees them. Errors wait for
+// vz_stack_status().
 vz_wli_window *vz_wli_find_windows(vz_stack *stack, const vz_wli_kernel *kernel, int64_t first,
                                    int64_t rows, int64_t band_rows);

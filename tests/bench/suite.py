@@ -131,7 +131,7 @@ def wli() -> None:
             evict()
             reading = best_of(read_stack, 1)
             evict()
-            cold.append((reading, seconds("wli", repeats=1, input="stack.h5")))
+            cold.append((reading, seconds("wli", 2, repeats=1, input="stack.h5")))
         disk, from_disk = np.min(cold, axis=0)
         reading, peer = best_of(read_stack), 20 * best_of(wli_in_numpy)
         one, two = (seconds("wli", threads, input="stack.h5") for threads in (1, 2))
@@ -140,7 +140,8 @@ def wli() -> None:
         print(
             f"wli {kind}   {one:.3f} s, {reading / one:.0%} of the cached read rate"
             f" ({reading:.3f} s; {reading / two:.0%} with two threads),"
-            f" {disk / from_disk:.0%} of the disk's ({disk:.2f} s), {peer / one:.0f} times NumPy,"
+            f" {disk / from_disk:.0%} of the disk's with two ({disk:.2f} s),"
+            f" {peer / one:.0f} times NumPy,"
             f" {int(timed.stderr.split()[-1]) / 1000:.0f} MB"
         )
 
