@@ -143,6 +143,13 @@ def test_flow_around_solids_is_the_textbook_s(place, case, shape):
         assert np.abs(kernel("lbm", {"solid": solid}, **keys)["velocity"] - expected).max() < limit
 
 
+def test_a_large_flow_takes_deeper_passes_to_the_same_result():
+    keys = dict(case="taylor-green", size=[520, 515], steps=37, device="cpu")
+    assert np.array_equal(
+        kernel("lbm", threads=2, **keys)["velocity"], kernel("lbm", ranks=2, **keys)["velocity"]
+    )
+
+
 def test_an_unstable_flow_is_reported():
     keys = dict(name="lbm", case="cavity", size=24, reynolds=1e5, speed=0.25, steps=100000)
     assert "unstable by step 5000" in refusal("kernel", status=1, ranks=2, **keys)

@@ -10,7 +10,7 @@
 
 // A row is stored as planes of `stride` numbers: one for each direction, then the cells' kinds.
 // Column x lies at VZ_LBM_LEAD + x.
-enum { VZ_DIRECTIONS = 9, VZ_LBM_PLANES = 10, VZ_LBM_LEAD = 16, VZ_LBM_DEPTH = 8 };
+enum { VZ_DIRECTIONS = 9, VZ_LBM_PLANES = 10, VZ_LBM_LEAD = 16 };
 enum { VZ_FLUID, VZ_WALL, VZ_LID };
 enum { VZ_LBM_FLOPS = 85, VZ_LBM_THREADS = 128 };
 
@@ -19,6 +19,7 @@ typedef struct {
     double rate;  // 1/τ
     double force; // along x, on each cell
     double lid;   // its speed along x
+    int depth;    // the most steps in a pass, and the CPU's ghost columns; up to VZ_LBM_LEAD
 } vz_lattice_rules;
 
 typedef struct {

@@ -9,6 +9,9 @@
 VZ_SIMD_DECLARE(vz_lbm_kernel, vz_lbm);
 
 enum { LEAST_STEPS_PER_CHECK = 2000 };
+enum {
+    LEAST_DEEP_SIDE = 512
+}; // cells; from here on, deeper passes save more than their ghosts cost
 
 typedef struct {
     vz_suite_job *job;
@@ -27,13 +30,14 @@ static size_t cell_at(const flow *run, int64_t own_row, int x) {
 // The CPU's vectors cannot wrap, so its rows have ghost columns.
 static void wrap_columns(const vz_band *band, const vz_lattice_rules *rules, char *array,
                          size_t planes) {
-    const size_t size = vz_scalar_size(band->job->precision), width = (size_t)rules->width;
+    const size_t size = vz_scalar_size(band->job->precision), width = (size_t)rules->width,
+                 depth = (size_t)rules->depth;
     for (size_t y = 0; y < (size_t)vz_band_height(band); y++)
         for (size_t plane = 0; plane < planes; plane++) {
             char *row =
                 array + y * band->row_bytes + (plane * (size_t)rules->stride + VZ_LBM_LEAD) * size;
-            for (size_t done = 0; done < VZ_LBM_DEPTH; done += width) {
-                const size_t count = VZ_MIN(width, VZ_LBM_DEPTH - done);
+            for (size_t done = 0; done < depth; done += width) {
+                const size_t count = VZ_MIN(width, depth - done);
                 memcpy(row + (width + done) * size, row, count * size);
                 memcpy(row - (done + count) * size, row + (width - count) * size, count * size);
             }
@@ -155,9 +159,12 @@ static vz_status plan(vz_suite_job *job, flow *run) {
     const double viscosity = settings->speed * across / settings->reynolds;
     const int width = (int)nx + (settings->flow == VZ_CAVITY);
     run->rules = (vz_lattice_rules){
-        width, ((width + 2 * VZ_LBM_LEAD + 31) / 16 | 1) * 16, 1 / (0.5 + 3 * viscosity),
+        width,
+        ((width + 2 * VZ_LBM_LEAD + 31) / 16 | 1) * 16,
+        1 / (0.5 + 3 * viscosity),
         settings->flow == VZ_CHANNEL ? 8 * viscosity * settings->speed / (across * across) : 0,
-        settings->speed};
+        settings->speed,
+        VZ_MIN(nx, ny / job->comm.size) >= LEAST_DEEP_SIDE ? VZ_LBM_LEAD : VZ_LBM_LEAD / 2};
     const size_t size = vz_scalar_size(job->precision);
     const double updates = (double)ny * (double)nx * (double)settings->steps;
     vz_suite_describe(job, "%lld steps on %lld × %lld cells, viscosity %.6g",
@@ -165,7 +172,7 @@ static vz_status plan(vz_suite_job *job, flow *run) {
     job->flops = VZ_LBM_FLOPS * updates;
     job->bytes = 2 * VZ_DIRECTIONS * (double)size * updates;
 
-    VZ_TRY(vz_band_create(job, ny + (settings->flow != VZ_TAYLOR_GREEN), true, VZ_LBM_DEPTH,
+    VZ_TRY(vz_band_create(job, ny + (settings->flow != VZ_TAYLOR_GREEN), true, run->rules.depth,
                           VZ_LBM_PLANES * (double)size * run->rules.stride, &run->band));
     run->rows = VZ_MIN(run->band.rows, ny - run->band.first);
     const size_t bytes = (size_t)(run->rows * nx) * size;

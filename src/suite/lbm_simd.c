@@ -56,7 +56,7 @@ static void advance_piece(const vz_lattice_rules *rules, char *const arrays[2], 
         const int last = VZ_MIN(end - t, vectors);
         for (int first = VZ_MAX(begin - t, 0); first < last; first += RUN) {
             const ptrdiff_t start = (ptrdiff_t)(row - t) * VZ_LBM_PLANES * rules->stride +
-                                    VZ_LBM_LEAD - VZ_LBM_DEPTH + first * VZ_LANES;
+                                    VZ_LBM_LEAD - rules->depth + first * VZ_LANES;
             step_run(rules, (const scalar *)arrays[t % 2] + start,
                      (scalar *)arrays[1 - t % 2] + start, VZ_MIN(RUN, last - first));
         }
@@ -66,7 +66,7 @@ static void advance_piece(const vz_lattice_rules *rules, char *const arrays[2], 
 // A tile is a column of pieces, and the tiles on a diagonal are independent. Wide pieces stream
 // best, so a row has only as many as the threads and the caches ask for.
 static void sweep(const vz_lattice_rules *rules, char *const arrays[2], int height, int steps) {
-    const int vectors = (rules->width + 2 * VZ_LBM_DEPTH - 1) / VZ_LANES + 1,
+    const int vectors = (rules->width + 2 * rules->depth - 1) / VZ_LANES + 1,
               span = vectors + steps - 1;
     const int across =
         VZ_MAX((span - 1) / MOST_TILE + 1, VZ_MIN(omp_get_max_threads(), vectors / LEAST_TILE));

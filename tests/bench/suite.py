@@ -1,4 +1,4 @@
-"""The suite's kernels on one core, beside NumPy, lbmpy and this machine's limits.
+"""The suite's kernels on one core and on two, beside NumPy, lbmpy and this machine's limits.
 
 usage: python tests/bench/suite.py [stencils] [wli] [numpy]
 """
@@ -74,18 +74,20 @@ def lbmpy_rate(size: int) -> float:
 
 
 def stencils() -> None:
-    start = time.perf_counter()
-    verlitz("bench", device="cpu", threads=1)
-    print(f"verlitz bench took {time.perf_counter() - start:.0f} s")
-    with open("bench.csv") as file:
-        rows = {row["name"]: row for row in csv.DictReader(file)}
-    bandwidth = float(rows["memory"]["gb_per_s"]) * 1e9
-    print(f"memory   {bandwidth / 1e9:.1f} GB/s")
-    rate = 6000**2 * 192 / seconds("heat", size=6000, steps=192)
-    print(f"heat     {rate:.3g} points/s, {8 * rate / bandwidth:.2f} times the plain roofline")
-    rate = 2500**2 * 48 / seconds("lbm", size=2500, steps=48, case="cavity")
-    print(f"lbm      {rate:.3g} sites/s, {72 * rate / bandwidth:.0%} of the roofline", end=", ")
-    print(f"{rate / lbmpy_rate(2500):.2f} times lbmpy")
+    for threads in (1, 2):
+        start = time.perf_counter()
+        verlitz("bench", device="cpu", threads=threads, overwrite=True)
+        print(f"verlitz bench threads={threads} took {time.perf_counter() - start:.0f} s")
+        with open("bench.csv") as file:
+            rows = {row["name"]: row for row in csv.DictReader(file)}
+        bandwidth = float(rows["memory"]["gb_per_s"]) * 1e9
+        print(f"memory   {bandwidth / 1e9:.1f} GB/s")
+        rate = 6000**2 * 192 / seconds("heat", threads, size=6000, steps=192)
+        print(f"heat     {rate:.3g} points/s, {8 * rate / bandwidth:.2f} times the plain roofline")
+        rate = 2500**2 * 48 / seconds("lbm", threads, size=2500, steps=48, case="cavity")
+        print(f"lbm      {rate:.3g} sites/s, {72 * rate / bandwidth:.0%} of the roofline")
+        if threads == 1:
+            print(f"         {rate / lbmpy_rate(2500):.2f} times lbmpy")
 
 
 def write_fringes(kind: str) -> None:
