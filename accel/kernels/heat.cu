@@ -4,7 +4,7 @@
 
 enum { SHARE = VZ_HEAT_ROWS * VZ_HEAT_COLUMNS / VZ_HEAT_THREADS }; // a thread's rows, of one column
 
-VZ_KERNEL __launch_bounds__(VZ_HEAT_THREADS)
+VZ_KERNEL __launch_bounds__(VZ_HEAT_THREADS, VZ_BY_PRECISION(4, 2))
     heat_steps(const scalar *__restrict from, scalar *__restrict to, int height, int width,
                int stride, int across, int steps, double alpha) {
     __shared__ real tiles[2][VZ_HEAT_ROWS][VZ_HEAT_COLUMNS];
