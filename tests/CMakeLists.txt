@@ -11,6 +11,9 @@ foreach(source ${unit_tests})
 endforeach()
 
 file(GLOB command_tests CONFIGURE_DEPENDS test_*.py)
+if(VZ_SANITIZE) # test_library.py runs it, with the sanitizer loaded into Python
+  list(FILTER command_tests EXCLUDE REGEX "test_python")
+endif()
 foreach(source ${command_tests})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME ${name} COMMAND ${VZ_PYTHON} -m pytest -q ${source})
