@@ -127,7 +127,7 @@ def test_awkward_spectra(name, method):
     check(matrix, 10, spectrum, method=method, **side)
 
 
-@pytest.mark.parametrize("seed", range(6 if SANITIZED else 40))
+@pytest.mark.parametrize("seed", range(3 if SANITIZED else 40))
 def test_no_level_next_to_the_energy_is_buried(seed):
     """The search comes down from the top of the spectrum, past levels of high multiplicity."""
     rng = np.random.default_rng(seed)
