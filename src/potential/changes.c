@@ -49,7 +49,7 @@ static bool change_cell(vz_system *system, const vz_deformation *deformation) {
 }
 
 static void map_atoms(vz_system *system, const double map[3][3]) {
-#pragma omp parallel for num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
+#pragma omp parallel for num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++) {
         vz_map_point(map, system->atoms[i].position);
         if (system->work->anchors)

@@ -10,10 +10,6 @@
 
 VZ_SIMD_DECLARE(vz_cluster_searcher, vz_cluster_search);
 
-static bool is_worth_threads(const vz_system *system) {
-    return system->count >= VZ_LEAST_PARALLEL_ATOMS;
-}
-
 // Keeps an array that is large enough, and replaces another by zeros with room to grow. Huge pages
 // save a tenth of the time at a million atoms.
 static void *provide(void *array, size_t count, size_t size) {
@@ -30,7 +26,7 @@ static vz_column_frame sort_points(const vz_system *system, vz_cluster_state *ow
     const vz_lattice *lattice = &system->work->lattice;
     vz_point *points = VZ_RESERVE(own->spare_points, system->count);
     VZ_RESERVE(own->spare_periods, system->count);
-#pragma omp parallel for num_threads(system->threads) if (is_worth_threads(system))
+#pragma omp parallel for num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++) {
         int64_t periods[3];
         points[i] = (vz_point){.id = (uint32_t)system->atoms[i].id};
@@ -68,7 +64,7 @@ static void arrange_atoms(vz_system *system, vz_cluster_state *own) {
     VZ_RESERVE(own->points, system->count);
     PROVIDE(own->anchors, system->count);
     VZ_RESERVE(own->periods, work->settings.deforms ? system->count : 0);
-#pragma omp parallel for num_threads(system->threads) if (is_worth_threads(system))
+#pragma omp parallel for num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++) {
         const int32_t old = own->owned_columns.entries[i] / VZ_ENTRY_SCALE;
         const vz_atom *atom = &system->atoms[old];
@@ -271,7 +267,7 @@ void vz_clusters_deform(vz_system *system, const double map[3][3]) {
     vz_cluster_state *own = work->state;
     for (int a = 0; a < 3; a++) // stretched lists could wrap around
         work->domains_due |= vz_norm(work->strain_of_lists[a]) > 1.05;
-#pragma omp parallel for num_threads(system->threads) if (is_worth_threads(system))
+#pragma omp parallel for num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++) {
         vz_map_point(map, own->anchors[i].position);
         set_offsets(&work->grid, own->periods[i], own->anchors[i].offsets);

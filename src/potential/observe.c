@@ -15,7 +15,7 @@ vz_sum vz_system_kinetic(const vz_system *system) {
 static void observe_on_cpu(const vz_system *system, vz_observable observable, unsigned groups,
                            const vz_drive *drive, vz_sum sums[VZ_TERMS]) {
     const vz_force *virials = system->virials ? system->virials : system->forces; // else unread
-#pragma omp parallel num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
+#pragma omp parallel num_threads(vz_system_threads_for(system, system->count))
     {
         vz_sum own[VZ_TERMS] = {{0}};
 #pragma omp for nowait
@@ -61,7 +61,7 @@ void vz_system_drive(vz_system *system, vz_drive *drives, double duration) {
         vz_resident_drive(system, drives, duration);
         return;
     }
-#pragma omp parallel for num_threads(system->threads) if (system->count >= VZ_LEAST_PARALLEL_ATOMS)
+#pragma omp parallel for num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++)
         vz_drive_atom(drives, &system->atoms[i], system->energies[i], &system->virials[i],
                       system->plane, duration);

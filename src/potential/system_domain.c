@@ -25,7 +25,7 @@ static vz_point *sort_and_anchor(vz_system *system, double reach) {
     vz_atom *atoms = vz_realloc(NULL, count, sizeof *atoms);
     vz_point *points = vz_realloc(NULL, count, sizeof *points);
     vz_anchor *anchors = VZ_RESIZE(work->anchors, count);
-#pragma omp parallel for num_threads(system->threads) if (count >= VZ_LEAST_PARALLEL_ATOMS)
+#pragma omp parallel for num_threads(vz_system_threads_for(system, count))
     for (size_t i = 0; i < count; i++) {
         atoms[i] = system->atoms[bins.order[i]];
         points[i] = (vz_point){.id = (uint32_t)atoms[i].id};

@@ -65,25 +65,33 @@ static void make_up(const vz_stack *stack, int64_t layer, int64_t layers, int64_
     }
 }
 
+// Where a row of a plain stack starts in its file.
+static int64_t offset_of(const vz_stack *stack, int64_t layer, int64_t row) {
+    const int64_t *sizes = stack->shape.sizes;
+    return stack->offset + (layer * sizes[1] + row) * sizes[2] * (int64_t)stack->sample_bytes;
+}
+
+static void read_layer(vz_stack *stack, int64_t layer, int64_t row, int64_t rows, void *samples) {
+    const int64_t start = offset_of(stack, layer, row), end = offset_of(stack, layer, row + rows);
+    if (stack->tiff)
+        vz_tiff_read(stack->tiff, layer, row, rows, samples);
+    else if (!vz_read_at(stack->descriptor, samples, (size_t)(end - start), start))
+        stack->error_number = errno;
+}
+
 void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, int64_t rows,
                    void *samples) {
     static const vz_h5_type types[2][2] = {{VZ_H5_UINT8, VZ_H5_INT8}, {VZ_H5_UINT16, VZ_H5_INT16}};
     const int64_t width = stack->shape.sizes[2];
     const size_t pixels = (size_t)(rows * width), size = stack->sample_bytes;
-    for (int64_t z = 0; z < layers && stack->is_plain; z++)
-        if (!vz_read_at(stack->descriptor, (char *)samples + (size_t)z * pixels * size,
-                        pixels * size,
-                        stack->offset +
-                            ((layer + z) * stack->shape.sizes[1] + row) * width * (int64_t)size))
-            stack->error_number = errno;
-    if (stack->job->input && !stack->is_plain)
+    if (stack->is_plain || stack->tiff)
+        for (int64_t z = 0; z < layers; z++)
+            read_layer(stack, layer + z, row, rows, (char *)samples + (size_t)z * pixels * size);
+    else if (stack->job->input)
         vz_h5_read(stack->job->input, "/intensity", types[size - 1][stack->is_signed], 3,
                    (vz_h5_block){{layer, row, 0}, {layers, rows, width}}, samples);
-    else if (!stack->job->settings->input)
+    else
         make_up(stack, layer, layers, row, rows, samples);
-    for (int64_t z = 0; z < layers && stack->tiff; z++)
-        vz_tiff_read(stack->tiff, layer + z, row, rows,
-                     (char *)samples + (size_t)z * pixels * size);
 
     // Only differences count, so half the range may be added.
     for (size_t n = 0; stack->is_signed && n < (size_t)layers * pixels; n++)
@@ -94,10 +102,8 @@ void vz_stack_read(vz_stack *stack, int64_t layer, int64_t layers, int64_t row, 
 }
 
 vz_stack_view vz_stack_map(vz_stack *stack, int64_t layer, int64_t layers) {
-    const int64_t each =
-                      stack->shape.sizes[1] * stack->shape.sizes[2] * (int64_t)stack->sample_bytes,
-                  start = stack->offset + layer * each, lead = start % sysconf(_SC_PAGESIZE);
-    const size_t bytes = (size_t)(lead + layers * each);
+    const int64_t start = offset_of(stack, layer, 0), lead = start % sysconf(_SC_PAGESIZE);
+    const size_t bytes = (size_t)(lead + offset_of(stack, layer + layers, 0) - start);
     const int at_once = stack->job->comm.size == 1 ? MAP_POPULATE : 0; // or a rank reads all rows
     char *pages =
         mmap(NULL, bytes, PROT_READ, MAP_SHARED | at_once, stack->descriptor, start - lead);
@@ -113,14 +119,16 @@ void vz_stack_unmap(vz_stack_view *view) {
         munmap(view->pages, view->bytes);
 }
 
+static vz_status plain_status(const vz_stack *stack) {
+    VZ_REQUIRE(!stack->error_number, "cannot read %s: %s", stack->job->settings->input,
+               strerror(stack->error_number));
+    return VZ_OK;
+}
+
 vz_status vz_stack_status(vz_stack *stack) {
     if (stack->tiff)
         return vz_comm_agree(stack->job->comm, vz_tiff_status(stack->tiff));
     if (stack->is_plain)
-        return vz_comm_agree(stack->job->comm, stack->error_number
-                                                   ? VZ_FAIL(VZ_BAD_INPUT, "cannot read %s: %s",
-                                                             stack->job->settings->input,
-                                                             strerror(stack->error_number))
-                                                   : VZ_OK);
+        return vz_comm_agree(stack->job->comm, plain_status(stack));
     return stack->job->input ? vz_h5_status(stack->job->input) : VZ_OK;
 }
