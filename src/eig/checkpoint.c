@@ -7,7 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { VERSION = 2 };
+enum { VERSION = 3 };
 // The entries of the attribute `search`. Version 1 lacks the last.
 enum { BOTTOM, TOP, GAP_START, GAP_END, STEPS, PRODUCTS, STREAMS, SEEKS_GAP, SEARCH_NUMBERS };
 

@@ -2,7 +2,7 @@
 // vector takes the same arithmetic in one lane.
 #pragma once
 
-#include "hamiltonian/operator.h"
+#include "hamiltonian/atomistic/preconditioner.h"
 #include "physics/simd/real.h"
 
 // Volatile, since compilers otherwise load a value again for each use, and loads are the
@@ -27,6 +27,14 @@ VZ_INLINE real vz_feed_lanes(const vz_step *step) {
     for (size_t lane = 0; lane < VZ_LANES && step->source; lane++)
         feed[lane] = (scalar)step->feed[lane & (step->width - 1)];
     return feed;
+}
+
+// scale·(energy − E) in each lane. E is the lane's centre, or in a plain step the shift.
+VZ_INLINE real vz_above_centres(const vz_step *step, double energy) {
+    real above = vz_splat((scalar)(step->scale * (energy - step->shift)));
+    for (size_t lane = 0; lane < VZ_LANES && step->centres; lane++)
+        above[lane] = (scalar)(step->scale * (energy - step->centres[lane & (step->width - 1)]));
+    return above;
 }
 
 // The shape of a step. In the recurrences it is known at compile time, so every offset is constant.
@@ -57,6 +65,64 @@ VZ_INLINE real vz_load_part(const scalar *site, vz_kernel_shape s, int orbital, 
     for (int lane = 0; lane < VZ_LANES; lane++)
         signs[lane] = lane < VZ_LANES / 2 ? 1 : -1;
     return signs * turned;
+}
+
+// What a step does with an atom's sums, once they hold scale·(H − E)x.
+typedef struct {
+    real keep, feed, recentre;
+} vz_atom_ending;
+
+VZ_INLINE vz_atom_ending vz_atom_ending_of(const vz_step *step) {
+    return (vz_atom_ending){vz_splat((scalar)step->keep), vz_feed_lanes(step),
+                            -vz_above_centres(step, step->shift)};
+}
+
+// y += K·sums on one atom. An ordinary atom's K has only its diagonal and its corners.
+VZ_INLINE void vz_add_weighted(real y[VZ_ORBITALS], const vz_site_weights *weights,
+                               const real sums[VZ_ORBITALS], bool is_ordinary) {
+    VZ_UNROLL
+    for (int d = VZ_DXY; d <= VZ_DZ2; d++)
+        y[d] += (scalar)weights->d * sums[d];
+    VZ_UNROLL
+    for (int a = 0; a < VZ_MIXED_ORBITALS; a++) {
+        VZ_UNROLL
+        for (int b = 0; b < VZ_MIXED_ORBITALS; b++)
+            if (!is_ordinary || a == b || (a ^ b) == VZ_MIXED_S_STAR)
+                y[vz_mixed_orbital(a)] += (scalar)weights->mixed[a][b] * sums[vz_mixed_orbital(b)];
+    }
+}
+
+// `own` is the atom's s orbital in the step's input, and `place` that in its output and source.
+VZ_INLINE void vz_end_atom(real sums[VZ_ORBITALS], const vz_atom_ending *ending,
+                           const vz_step *step, vz_kernel_shape s, const scalar *own, size_t place,
+                           size_t atom) {
+    const size_t row = (size_t)s.parts * s.width;
+    scalar *out = (scalar *)step->out + place;
+    if (s.fed) {
+        VZ_UNROLL
+        for (size_t a = 0; a < VZ_ORBITALS; a++)
+            sums[a] += ending->feed * vz_load((const scalar *)step->source + place + a * row);
+    }
+    real y[VZ_ORBITALS];
+    const vz_preconditioner *k = step->preconditioner;
+    if (!k) {
+        VZ_UNROLL
+        for (size_t a = 0; a < VZ_ORBITALS; a++)
+            y[a] = sums[a] + ending->keep * vz_load_lanes(out + a * row, s.lone);
+    } else {
+        VZ_UNROLL
+        for (size_t a = 0; a < VZ_ORBITALS; a++)
+            y[a] = ending->keep * vz_load_lanes(out + a * row, s.lone) +
+                   ending->recentre * vz_load_lanes(own + a * row, s.lone);
+        const uint32_t kind = k->places[atom];
+        if (__builtin_expect(kind < VZ_MOST_MATERIALS, 1))
+            vz_add_weighted(y, k->weights + kind, sums, true);
+        else
+            vz_add_weighted(y, k->weights + kind, sums, false);
+    }
+    VZ_UNROLL
+    for (size_t a = 0; a < VZ_ORBITALS; a++)
+        vz_store_lanes(out + a * row, y[a], s.lone);
 }
 
 typedef void vz_kernel_loop(const void *model, vz_step step, const void *constants,

@@ -18,9 +18,13 @@ void vz_operator_free(vz_operator *op) {
 }
 
 void vz_operator_apply(const vz_operator *op, vz_step step, size_t begin, size_t end) {
+    double centres[VZ_MAX_LANES];
     if (op->negated) {
         step.scale = -step.scale;
         step.shift = -step.shift;
+        for (size_t lane = 0; step.centres && lane < step.width; lane++)
+            centres[lane] = -step.centres[lane];
+        step.centres = step.centres ? centres : NULL;
     }
     op->kernels[step.precision]->apply(op->model, &step, begin, end);
 }

@@ -30,6 +30,10 @@ typedef struct {
     // If there are runs, only their sites take the step. They need an operator with bonds.
     const vz_site_run *runs;
     size_t run_count;
+    // A structure's step may have a preconditioner K. H then stands for K(H − E) + E with each
+    // lane's *centre* E, and the source for K·source.
+    const struct vz_preconditioner *preconditioner;
+    const double *centres;
 } vz_step;
 
 typedef struct {

@@ -13,21 +13,20 @@
 #include "eig/bands/gap.h"
 
 #include "eig/bands/middles.h"
+#include "eig/space/strip_lanczos.h"
 #include "hamiltonian/atomistic/magnetism.h"
 #include "linalg/tridiagonal.h"
 
 #include <string.h>
 
-enum { STEPS_PER_POLL = 32 };
+enum { STEPS_PER_POLL = 32, LEAST_SITES_FOR_STRIPS = 1000 };
 // So many steps show a gap of NARROWEST_GAP, and one that is wider than a mild potential.
 enum { MOST_LOCATING_STEPS = 40000, MOST_TRIAL_STEPS = 4000 };
 
 // A gap that would take more stages than this at its present width is closing.
 #define MOST_STAGES_LEFT 100
-#define USED_SHARE 0.9 // of the gap, by a stage's step
-// An eigenvector has less than this fraction of the mean weight in a random vector with a chance of
-// 10⁻⁵.
-#define LEAST_WEIGHT 1e-10
+#define USED_SHARE 0.9     // of the gap, by a stage's step
+#define RISK 1e-5          // that the random start is too faint in an eigenvector to show it
 #define MILD_POTENTIAL 0.8 // eV; by so much it may vary, apart from the donors' own wells
 #define NARROWEST_GAP 0.05 // eV; of those that are located
 #define LEAST_BETA 1e-11   // eV; below it, the Krylov space is invariant
@@ -50,6 +49,7 @@ typedef struct {
     progress at;
     vz_buffer alpha, beta;
     vz_recurrence lanczos;
+    vz_strip_lanczos strip; // runs in its place if it has a width
     double offsets[VZ_MOST_MATERIALS];
     double lowest, highest; // of V
     double deepest;         // by which V can lower a level
@@ -61,6 +61,7 @@ static void free_seeker(seeker *s) {
     vz_buffer_free(&s->alpha);
     vz_buffer_free(&s->beta);
     vz_recurrence_free(&s->lanczos);
+    vz_strip_lanczos_free(&s->strip);
 }
 
 vz_status vz_refuse_overlap(void) {
@@ -104,6 +105,12 @@ static void start_run(seeker *s) {
     s->lanczos = (vz_recurrence){vz_vector_new(space), vz_vector_new(space), 1, (double)INFINITY};
     vz_vector_randomise(s->lanczos.current, search->job->seed, search->streams++);
     vz_vector_normalise(s->lanczos.current);
+    // A strip takes less memory than the filter will. A checkpoint cannot hold it, so a resumed
+    // search keeps to single vectors, and gets on however short its launches are.
+    vz_strip_lanczos_free(&s->strip);
+    if (search->job->method == VZ_FILTER && vz_space_is_host(space) && !search->job->resume &&
+        search->op->total_sites >= LEAST_SITES_FOR_STRIPS)
+        s->strip = vz_strip_lanczos_start(space, search->job->seed, search->streams++);
 }
 
 static vz_status start_stage(seeker *s) {
@@ -134,9 +141,12 @@ static vz_status save(seeker *s) {
     s->at.current_length = s->lanczos.current_length;
     s->at.previous_length = s->lanczos.previous_length;
     VZ_AUTO(vz_buffer_free) vz_buffer numbers = {0};
-    vz_buffer_append(&numbers, &s->at, sizeof s->at);
-    vz_buffer_append(&numbers, s->alpha.data, s->alpha.size);
-    vz_buffer_append(&numbers, s->beta.data, s->beta.size);
+    progress at = s->at;
+    if (s->strip.width > 0) // the single vector is still at the start of its run
+        at.size = at.next_look = at.last_width = 0;
+    vz_buffer_append(&numbers, &at, sizeof at);
+    vz_buffer_append(&numbers, s->alpha.data, (size_t)at.size * sizeof(double));
+    vz_buffer_append(&numbers, s->beta.data, (size_t)at.size * sizeof(double));
     vz_eig_checkpoint checkpoint;
     VZ_TRY(vz_eig_checkpoint_create(s->search, (const double *)numbers.data,
                                     numbers.size / sizeof(double), 2, &checkpoint));
@@ -174,10 +184,12 @@ static void add_row(seeker *s, double alpha, double beta) {
 static bool take_steps(seeker *s) {
     double alpha[STEPS_PER_POLL], beta[STEPS_PER_POLL];
     for (int n = 0, known = 0; n < STEPS_PER_POLL; n++) {
-        if (n == known)
+        if (s->strip.width > 0)
+            vz_strip_lanczos_step(&s->strip, alpha + n, beta + n);
+        else if (n == known)
             known += vz_recurrence_build(&s->lanczos, STEPS_PER_POLL - n, alpha + n, beta + n);
         s->search->steps++;
-        s->search->products++;
+        s->search->products += (int64_t)VZ_MAX(s->strip.width, 1);
         add_row(s, alpha[n], fmax(beta[n], LEAST_BETA));
         if (!(beta[n] > LEAST_BETA)) {
             add_row(s, alpha[n], 0);
@@ -187,10 +199,18 @@ static bool take_steps(seeker *s) {
     return true;
 }
 
+// The weight that an eigenvector has in the start, but for the risk. Over n random vectors, its
+// ratio w to the mean is χ²/n, which is that small with the chance (nw/2)^(n/2)/Γ(n/2 + 1).
+static double least_weight(const seeker *s) {
+    const double half = (double)VZ_MAX(s->strip.width, 1) / 2;
+    return pow(RISK * tgamma(half + 1), 1 / half) / half /
+           (double)vz_operator_dimension(s->search->op);
+}
+
 static vz_band_edges empty_around(const seeker *s, double energy, double stride) {
     const vz_tridiagonal t = {(int)s->at.size, (const double *)s->alpha.data,
                               (const double *)s->beta.data};
-    const double weight = LEAST_WEIGHT / (double)vz_operator_dimension(s->search->op);
+    const double weight = least_weight(s);
     vz_band_edges empty = {vz_tridiagonal_end_of_gap(t, energy, -stride, weight),
                            vz_tridiagonal_end_of_gap(t, energy, stride, weight)};
     vz_comm_broadcast(s->search->op->comm, 0, &empty, sizeof empty);

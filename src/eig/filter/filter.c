@@ -4,6 +4,7 @@
 // wanted, so it finds degenerate eigenvalues with their full multiplicity.
 #include "eig/filter/filter.h"
 
+#include "eig/filter/deflation.h"
 #include "eig/filter/ritz.h"
 
 #include <omp.h>
@@ -14,6 +15,7 @@ typedef vz_filter_solver solver;
 
 static void free_solver(solver *s) {
     free(s->pairs);
+    vz_preconditioner_free(&s->preconditioning.k);
     free(s->plan.columns);
     vz_polynomial_free(&s->polynomial);
 }
@@ -67,7 +69,7 @@ static void count_steps(solver *s, int steps, double gain) {
     search->products += steps * s->filtering.strip.count;
     search->steps += steps;
     const double done =
-        (double)s->filtered * plan->degree + s->filtering.strip.count * s->filtering.degree;
+        (double)s->filtered * s->polynomial.degree + s->filtering.strip.count * s->filtering.degree;
     vz_search_progress(search, plan->worst, gain * done / (double)plan->active, plan->converged);
     s->stopping = s->is_reducing && vz_flag_reduction_finish(search->op->comm, &s->stop_flags);
     s->is_reducing = !s->stopping;
@@ -80,15 +82,18 @@ static void count_steps(solver *s, int steps, double gain) {
 static void go_on_filtering(solver *s) {
     vz_search *search = s->search;
     const vz_plan *plan = &s->plan;
-    const double gain = vz_window_rate(plan->window, s->history.reach) / 2;
+    const double gain = vz_window_rate(s->polynomial.window, s->history.reach) / 2;
+    const int degree = s->polynomial.degree;
     s->throttle = vz_throttle_start(search->op->comm.size == 1 && omp_get_max_threads() > 1);
     while (s->filtered < plan->active) {
         if (!s->filtering.block)
             vz_filter_start_strip(s, plan->active - s->filtered);
-        while (s->filtering.degree < plan->degree && !s->stopping) {
-            const int steps = VZ_MIN(VZ_MOST_TILED_STEPS, plan->degree - s->filtering.degree);
+        while (s->filtering.degree < degree && !s->stopping) {
+            const int steps = VZ_MIN(VZ_MOST_TILED_STEPS, degree - s->filtering.degree);
             vz_filter_steps(&s->filtering, steps);
             count_steps(s, steps, gain);
+            if (s->preconditioned.degree > 0)
+                vz_deflate_if_due(&s->filtering, s->pairs, steps);
         }
         if (s->stopping)
             break;
@@ -100,14 +105,25 @@ static void go_on_filtering(solver *s) {
     if (s->is_reducing)
         s->stopping = vz_flag_reduction_finish(search->op->comm, &s->stop_flags);
     s->is_reducing = false;
+    // A preconditioned window starts inside the gap, above the edge.
+    const double lowest = s->preconditioned.degree > 0 ? s->history.reach : search->edge;
     if (!s->filtering.block)
-        vz_plan_record(search, &s->polynomial, &s->history);
+        vz_plan_record(plan, &s->polynomial, lowest, &s->history);
     vz_timer_lap(search->job->timer, VZ_EIG_RECURRENCE);
 }
 
+static int falling(const void *a, const void *b) {
+    const size_t *x = a, *y = b;
+    return (*x < *y) - (*x > *y);
+}
+
 static void filter(solver *s) {
-    vz_polynomial_free(&s->polynomial);
-    s->polynomial = vz_polynomial_make(s->plan.window, s->plan.degree);
+    s->preconditioned = vz_precondition_round(s->search, &s->plan, &s->history, s->pairs,
+                                              s->block->count, &s->preconditioning);
+    // Deflation needs the lower columns as they were, so the highest are filtered first.
+    if (s->preconditioned.degree > 0)
+        qsort(s->plan.columns, s->plan.active, sizeof *s->plan.columns, falling);
+    vz_filter_make_polynomial(s);
     s->filtered = 0;
     go_on_filtering(s);
 }
@@ -125,6 +141,7 @@ static vz_status project(solver *s) {
         search->bottom -= width / 10;
         search->top += width / 10;
         s->history = (vz_plan_history){0};
+        s->preconditioning.is_unsafe = true;
         randomise(s, 0);
     }
     VZ_TRY(vz_space_status(s->block->space));

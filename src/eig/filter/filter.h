@@ -5,6 +5,7 @@
 #include "core/throttle.h"
 #include "eig/checkpoint.h"
 #include "eig/filter/plan.h"
+#include "eig/filter/preconditioned.h"
 
 typedef struct {
     vz_search *search;
@@ -12,9 +13,11 @@ typedef struct {
     vz_eigenpair *pairs;
     vz_plan_history history;
     vz_plan plan;
-    vz_polynomial polynomial; // the plan's
-    size_t filtered;          // how many of the plan's columns have been through it
-    vz_filtering filtering;   // of the strip that follows those, while it is under way; else zeros
+    vz_preconditioning preconditioning;
+    vz_preconditioned_round preconditioned; // in the plan's place, unless its degree is 0
+    vz_polynomial polynomial;               // of either
+    size_t filtered;                        // how many of the plan's columns have been through it
+    vz_filtering filtering; // of the strip that follows those, while it is under way; else zeros
     int fresh_starts;
     vz_throttle throttle;
     vz_flag_reduction stop_flags;
@@ -23,6 +26,8 @@ typedef struct {
 
 // Grows the block and its pairs.
 vz_status vz_filter_resize(vz_filter_solver *s, size_t count);
+// Makes the polynomial of the plan, or of its preconditioned round.
+void vz_filter_make_polynomial(vz_filter_solver *s);
 // Starts on the plan's next columns: as many as a strip holds, but not more than `most`.
 void vz_filter_start_strip(vz_filter_solver *s, size_t most);
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // All are doubles, since a checkpoint stores them as an array. The block's Ritz pairs and the
-// plan's active columns follow.
+// plan's active columns follow, and then a preconditioned round's own numbers.
 typedef struct {
     vz_window window;
     double degree, precision, active, worst, converged; // of the plan
@@ -24,6 +24,8 @@ static void list_round(const vz_filter_solver *s, vz_buffer *numbers) {
     vz_buffer_append(numbers, s->pairs, s->block->count * sizeof *s->pairs);
     for (size_t n = 0; n < plan->active; n++)
         vz_buffer_append(numbers, &(double){(double)plan->columns[n]}, sizeof(double));
+    if (s->preconditioned.degree > 0)
+        vz_buffer_append(numbers, &s->preconditioned, sizeof s->preconditioned);
 }
 
 vz_status vz_filter_save(vz_filter_solver *s) {
@@ -75,22 +77,24 @@ static void restore_plan(vz_filter_solver *s, const round_numbers *round, const 
     memcpy(s->pairs, rest, s->block->count * sizeof *s->pairs);
     for (size_t n = 0; n < s->plan.active; n++)
         s->plan.columns[n] = (size_t)rest[2 * s->block->count + n];
-    s->polynomial = vz_polynomial_make(s->plan.window, s->plan.degree);
+    vz_filter_make_polynomial(s);
     s->filtered = (size_t)round->filtered;
 }
 
-// On a processor with narrower strips, the columns that do not fit start their filter again.
+// On a processor with narrower strips, the columns that do not fit start their filter again. So do
+// all, without preconditioning, if a preconditioned round resumes on a device.
 static void restore_strip(vz_filter_solver *s, vz_eig_checkpoint *checkpoint,
-                          const round_numbers *round) {
+                          const round_numbers *round, bool starts_again) {
     const size_t count = (size_t)round->strip_count, *columns = s->plan.columns + s->filtered;
     VZ_AUTO_FREE vz_eigenpair *unused = VZ_NEW(vz_eigenpair, s->block->count);
     vz_block_residuals(s->block, unused); // a device's filter reads the product that this leaves
     vz_filter_start_strip(s, count);
-    vz_filter_skip(&s->filtering, (int)round->strip_degree);
+    vz_filter_skip(&s->filtering, starts_again ? 0 : (int)round->strip_degree);
     for (int age = 0; age < 2; age++) {
         for (size_t l = 0; l < count; l++)
             recall_column(s, checkpoint, s->block->count + (size_t)age * count + l, columns[l]);
-        vz_filter_load(&s->filtering, age);
+        if (!starts_again)
+            vz_filter_load(&s->filtering, age);
     }
     const uint64_t hash = checkpoint->hash; // in which each vector counts once
     for (size_t l = 0; l < count; l++)
@@ -101,7 +105,8 @@ static void restore_strip(vz_filter_solver *s, vz_eig_checkpoint *checkpoint,
 vz_status vz_filter_restore(vz_filter_solver *s, vz_eig_checkpoint *checkpoint) {
     enum {
         HISTORY = sizeof(vz_plan_history) / sizeof(double),
-        ROUND = sizeof(round_numbers) / sizeof(double)
+        ROUND = sizeof(round_numbers) / sizeof(double),
+        PRECONDITIONED = sizeof(vz_preconditioned_round) / sizeof(double)
     };
     round_numbers round = {0};
     const bool has_round = checkpoint->number_count >= HISTORY + ROUND;
@@ -109,15 +114,20 @@ vz_status vz_filter_restore(vz_filter_solver *s, vz_eig_checkpoint *checkpoint) 
         memcpy(&round, checkpoint->numbers + HISTORY, sizeof round);
     const double columns = (double)checkpoint->vector_count - 2 * round.strip_count;
     const double numbers = HISTORY + (has_round ? ROUND + 2 * columns + round.active : 0);
-    if ((double)checkpoint->number_count != numbers || columns < (double)s->search->wanted)
+    const double extra = (double)checkpoint->number_count - numbers;
+    const bool is_preconditioned = has_round && extra == PRECONDITIONED;
+    if ((extra != 0 && !is_preconditioned) || columns < (double)s->search->wanted)
         return vz_eig_checkpoint_verify(checkpoint, false);
     memcpy(&s->history, checkpoint->numbers, sizeof s->history);
     VZ_TRY(vz_filter_resize(s, (size_t)columns));
     for (size_t j = 0; j < s->block->count; j++)
         recall_column(s, checkpoint, j, j);
+    const bool starts_again = is_preconditioned && !vz_space_is_host(s->block->space);
+    if (is_preconditioned && !starts_again)
+        memcpy(&s->preconditioned, checkpoint->numbers + (size_t)numbers, sizeof s->preconditioned);
     if (has_round) {
         restore_plan(s, &round, checkpoint->numbers + HISTORY + ROUND);
-        restore_strip(s, checkpoint, &round);
+        restore_strip(s, checkpoint, &round, starts_again);
     }
     return vz_eig_checkpoint_verify(checkpoint, true);
 }

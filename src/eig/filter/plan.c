@@ -201,7 +201,8 @@ static size_t cheapest_active(const survey *s, const vz_plan *plan, size_t neede
     size_t best = plan->open, strips = (plan->open + lanes - 1) / lanes;
     double least_cost = (double)strips / vz_window_rate(window_of(s, *margin), s->reach);
     while (--strips > 0 && strips * lanes >= needed) {
-        const double narrower = fmax(s->order[plan->columns[strips * lanes]].key, floor);
+        const double narrower =
+            fmin(fmax(s->order[plan->columns[strips * lanes]].key, floor), *margin);
         const double cost = (double)strips / vz_window_rate(window_of(s, narrower), s->reach);
         if (cost < 0.8 * least_cost) {
             least_cost = cost;
@@ -488,14 +489,15 @@ bool vz_plan_warm_opening(vz_search *search, const vz_eigenpair *pairs, size_t c
     return true;
 }
 
-void vz_plan_record(const vz_search *search, const vz_polynomial *p, vz_plan_history *history) {
+void vz_plan_record(const vz_plan *plan, const vz_polynomial *p, double lowest,
+                    vz_plan_history *history) {
     if (history->margin == 0) // the opening promises nothing
         return;
     double gain = log(fabs(vz_polynomial_value(p, history->reach)));
     if (isfinite(p->window.low))
-        gain = fmin(gain, log(fabs(vz_polynomial_value(p, search->edge))));
+        gain = fmin(gain, log(fabs(vz_polynomial_value(p, lowest))));
     history->gain = fmax(gain, 0.1);
     history->total_gain += history->gain;
     history->barren_gain += history->gain;
-    history->most_degree = fmin(fmax(history->most_degree, 3.0 * p->degree), MOST_DEGREE);
+    history->most_degree = fmin(fmax(history->most_degree, 3.0 * plan->degree), MOST_DEGREE);
 }

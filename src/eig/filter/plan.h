@@ -63,5 +63,6 @@ bool vz_plan_warm_opening(vz_search *search, const vz_eigenpair *pairs, size_t c
 vz_plan vz_plan_round(const vz_search *search, const vz_eigenpair *pairs, size_t count,
                       vz_plan_history *history);
 
-// Records the gain of the filter that was applied.
-void vz_plan_record(const vz_search *search, const vz_polynomial *p, vz_plan_history *history);
+// Records the gain of the filter that was applied, between `lowest` and the reach.
+void vz_plan_record(const vz_plan *plan, const vz_polynomial *p, double lowest,
+                    vz_plan_history *history);

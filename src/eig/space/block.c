@@ -80,15 +80,25 @@ void vz_filter_skip(vz_filtering *f, int degree) {
 void vz_filter_steps(vz_filtering *f, int count) {
     const vz_polynomial *p = f->polynomial;
     vz_step steps[VZ_MOST_TILED_STEPS];
-    double feeds[VZ_MOST_TILED_STEPS][VZ_MAX_LANES] = {{0}};
+    double feeds[VZ_MOST_TILED_STEPS][VZ_MAX_LANES] = {{0}}, centres[VZ_MAX_LANES];
+    for (int l = 0; l < VZ_MAX_LANES; l++)
+        centres[l] = f->strip.lanes[l < f->strip.count ? l : 0].pair.energy;
     for (int n = 0; n < count; n++) {
         const int k = f->degree;
         const double scale = 1 / p->beta[k + 1];
         for (int l = 0; l < f->strip.count; l++)
             feeds[n][l] = f->now[l] * p->beta[1] * scale;
-        steps[n] = (vz_step){
-            f->strip.precision,  f->width, f->current, f->previous, f->source, scale, p->alpha[k],
-            -p->beta[k] * scale, feeds[n]};
+        steps[n] = (vz_step){f->strip.precision,
+                             f->width,
+                             f->current,
+                             f->previous,
+                             f->source,
+                             scale,
+                             p->alpha[k],
+                             -p->beta[k] * scale,
+                             feeds[n],
+                             .preconditioner = f->strip.preconditioner,
+                             f->strip.preconditioner ? centres : NULL};
         void *newest = f->previous;
         f->previous = f->current;
         f->current = newest;

@@ -55,6 +55,8 @@ typedef struct {
     vz_precision precision;
     int count; // up to the lanes of that precision
     vz_strip_lane lanes[VZ_MAX_LANES];
+    // As in vz_step, on the host only; or NULL. A lane's centre is its pair's energy.
+    const struct vz_preconditioner *preconditioner;
 } vz_strip;
 
 // The filter of one strip, in three arrays of `width` columns that the backend owns. Lane l of

@@ -5,7 +5,8 @@
 #include "physics/tight_binding/bonded.h"
 
 typedef struct {
-    real feed;
+    vz_atom_ending ending;
+    real zero; // −scale·E
     scalar zeeman[VZ_ZEEMAN_SIZE];
 } constants;
 
@@ -85,18 +86,12 @@ VZ_INLINE void apply_atom(const vz_bonded_model *model, const vz_step *step, con
     load_component(own, s, component, x);
     vz_add_own_block(sums, numbers, x);
 
-    const size_t offset = place * site + (size_t)component * s.width + column;
-    const scalar diagonal = (scalar)(step->scale * (model->atoms.potentials[atom] - step->shift));
-    scalar *out = (scalar *)step->out + offset;
+    const real diagonal = c->zero + (scalar)(step->scale * model->atoms.potentials[atom]);
     VZ_UNROLL
-    for (size_t a = 0; a < VZ_ORBITALS; a++) {
-        real y = (scalar)step->keep * vz_load_lanes(out + a * row, s.lone);
-        if (s.fed)
-            y += c->feed * vz_load((const scalar *)step->source + offset + a * row);
-        y += diagonal * x[a];
-        y += (scalar)step->scale * sums[a];
-        vz_store_lanes(out + a * row, y, s.lone);
-    }
+    for (size_t a = 0; a < VZ_ORBITALS; a++)
+        sums[a] = (scalar)step->scale * sums[a] + diagonal * x[a];
+    const size_t offset = (size_t)component * s.width;
+    vz_end_atom(sums, &c->ending, step, s, own + offset, place * site + offset + column, atom);
 }
 
 VZ_INLINE void apply_shape(const void *model, vz_step step, const void *prepared, vz_kernel_shape s,
@@ -113,7 +108,7 @@ VZ_INLINE void apply_shape(const void *model, vz_step step, const void *prepared
 
 static void apply(const void *model, const vz_step *step, size_t begin, size_t end) {
     const vz_bonded_model *bonded = model;
-    constants c = {vz_feed_lanes(step)};
+    constants c = {vz_atom_ending_of(step), vz_above_centres(step, 0)};
     for (int n = 0; n < VZ_ZEEMAN_SIZE && bonded->is_magnetic; n++)
         c.zeeman[n] = (scalar)bonded->zeeman[n];
     if (bonded->components == VZ_SPINOR_PARTS)

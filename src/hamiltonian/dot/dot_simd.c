@@ -6,7 +6,8 @@
 // The model's constants with the step's scale and shift folded in.
 typedef struct {
     scalar hopping[2][VZ_HOPPING_SIZE];
-    real energies[VZ_SHELLS], keep, feed;
+    real energies[VZ_SHELLS];
+    vz_atom_ending ending;
     scalar dangling, spin_orbit;
 } constants;
 
@@ -56,7 +57,7 @@ VZ_INLINE void apply_atom(const vz_dot_model *dot, const vz_step *step, const co
                           vz_kernel_shape s, size_t atom, size_t place, int part, size_t column) {
     const size_t row = (size_t)s.parts * s.width, site = VZ_ORBITALS * row;
     const size_t offset = (size_t)part * s.width + column;
-    const scalar *in = step->in, *source = step->source, *own = in + atom * site;
+    const scalar *in = step->in, *own = in + atom * site;
     const unsigned kind = dot->kinds[atom];
     const scalar *bonded[VZ_BONDS];
     VZ_UNROLL
@@ -66,18 +67,11 @@ VZ_INLINE void apply_atom(const vz_dot_model *dot, const vz_step *step, const co
     add_hopping(sums, c->hopping[kind >> VZ_BONDS], s, bonded);
     add_own_terms(sums, c, s, kind, own + column, part);
     const real potential = vz_splat((scalar)(step->scale * dot->atoms.potentials[atom]));
-    scalar *out = (scalar *)step->out + place * site + offset;
-    VZ_UNROLL
-    for (size_t a = 0; a < VZ_ORBITALS; a++) {
-        sums[a] += (c->energies[vz_orbital_shell[a]] + potential) *
-                   vz_load_lanes(own + offset + a * row, s.lone);
-        sums[a] += c->keep * vz_load_lanes(out + a * row, s.lone);
-        if (s.fed)
-            sums[a] += c->feed * vz_load(source + place * site + offset + a * row);
-    }
     VZ_UNROLL
     for (size_t a = 0; a < VZ_ORBITALS; a++)
-        vz_store_lanes(out + a * row, sums[a], s.lone);
+        sums[a] += (c->energies[vz_orbital_shell[a]] + potential) *
+                   vz_load_lanes(own + offset + a * row, s.lone);
+    vz_end_atom(sums, &c->ending, step, s, own + offset, place * site + offset, atom);
 }
 
 VZ_INLINE void apply_shape(const void *model, vz_step step, const void *prepared, vz_kernel_shape s,
@@ -93,13 +87,11 @@ static void apply(const void *model, const vz_step *step, size_t begin, size_t e
     const vz_dot_model *dot = model;
     const double scale = step->scale;
     constants c;
-    c.keep = vz_splat((scalar)step->keep);
-    c.feed = vz_feed_lanes(step);
+    c.ending = vz_atom_ending_of(step);
     c.dangling = (scalar)(scale * VZ_DANGLING_BOND_SHIFT);
     c.spin_orbit = (scalar)(scale * dot->silicon.spin_orbit);
     for (int b = 0; b < VZ_ORBITALS; b++) {
-        c.energies[vz_orbital_shell[b]] =
-            vz_splat((scalar)(scale * (dot->silicon.energies[b] - step->shift)));
+        c.energies[vz_orbital_shell[b]] = vz_above_centres(step, dot->silicon.energies[b]);
         for (int side = 0; side < 2; side++)
             for (int a = 0; a < VZ_ORBITALS; a++)
                 c.hopping[side][VZ_ORBITALS * b + a] =
