@@ -56,14 +56,27 @@ static vz_status lend_changes(const vz_node *changes, const vz_node *base, vz_no
     return VZ_OK;
 }
 
+typedef struct {
+    vz_relax_settings relax;
+    bool must_converge;
+} relax_keys;
+
+static const vz_option relax_options[] = {
+    VZ_KEYS_OF(relax_keys, relax, vz_relax_options),
+    {"must_converge", VZ_OPTION_BOOL, offsetof(relax_keys, must_converge), .fallback = "true"},
+    {0}};
+
 static vz_status parse_relax(vz_md_stage *stage) {
     const vz_node *node = stage->keys.relax;
     stage->relaxes = node && node->kind == VZ_NODE_MAP;
     if (node && !stage->relaxes && !(node->text && vz_parse_bool(node->text, &stage->relaxes)))
         return VZ_BAD_VALUE(node, "expected true, or a map such as {fmax: 0.01, cell: true}");
-    return vz_options_parse(vz_relax_options,
-                            node && node->kind == VZ_NODE_MAP ? node : &(vz_node){VZ_NODE_MAP},
-                            &stage->relax);
+    const vz_node none = {VZ_NODE_MAP};
+    relax_keys keys;
+    VZ_TRY(vz_options_parse(relax_options, node && node->kind == VZ_NODE_MAP ? node : &none, &keys));
+    stage->relax = keys.relax;
+    stage->may_stop_short = !keys.must_converge;
+    return VZ_OK;
 }
 
 static vz_status parse_ionic_conductivity(vz_md_stage *stage) {

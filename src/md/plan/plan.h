@@ -18,6 +18,7 @@ typedef struct {
     vz_node given;             // a map of borrowed entries, from which they were filled
     bool relaxes;
     vz_relax_settings relax;
+    bool may_stop_short; // of its `fmax`, after `max_evaluations`
     int64_t first_step, last_step;
     double first_time; // fs, had no step been shortened
     vz_group_values move, velocity, thermostats;
