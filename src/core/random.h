@@ -24,6 +24,10 @@ typedef enum {
     VZ_RANDOM_SWAPS,
     VZ_RANDOM_SWAP_MOMENTA,
     VZ_RANDOM_RIGID_BATH,
+    VZ_RANDOM_VACANCIES,
+    VZ_RANDOM_SUBSTITUTIONS,
+    VZ_RANDOM_GRAINS,
+    VZ_RANDOM_MOLECULES,
 } vz_random_purpose;
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "measure/diamond.h"
 #include "measure/kernel.h"
-#include "structure/crystal.h"
+#include "structure/shapes/crystal.h"
 #include <math.h>
 
 const char *const vz_pattern_names[VZ_PATTERNS] = {

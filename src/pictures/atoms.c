@@ -3,7 +3,7 @@
 
 #include "core/vector.h"
 #include "measure/surroundings.h"
-#include "structure/crystal.h"
+#include "structure/shapes/crystal.h"
 
 #include <string.h>
 

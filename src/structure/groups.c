@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 enum { LONGEST_NAME = 32 };
 
@@ -153,6 +154,42 @@ static bool meets(const selection *keys, const vz_atom *atom) {
            is_within(&keys->z, atom->position[2]);
 }
 
+// The place of a column's word in the custom rows, or −1.
+static int find_word(const vz_structure *structure, const char *column, int component) {
+    const vz_buffer *properties = &structure->custom.properties;
+    VZ_AUTO_FREE char *copy = properties->size ? vz_format("%s", properties->data + 1) : NULL;
+    int start = 0;
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, ":"), *type = strsep(&rest, ":"), *text = strsep(&rest, ":");
+        int64_t width;
+        if (!text || !vz_parse_integer(text, &width))
+            break;
+        if (strcasecmp(name, column) == 0)
+            return component < width && *type != 'S' ? start + component : -1;
+        start += (int)width;
+    }
+    return -1;
+}
+
+// A structure that is built has no file to read again, but carries its custom columns.
+static vz_status read_custom_column(const vz_structure *structure, const selection *keys,
+                                    double **values) {
+    const int place = find_word(structure, keys->column, (int)keys->component);
+    VZ_REQUIRE(place >= 0, "the structure has no numeric column '%s'%s", keys->column,
+               keys->component > 0 ? " that is so wide" : "");
+    VZ_AUTO(vz_custom_free) vz_custom_data custom = vz_custom_copy(&structure->custom);
+    VZ_AUTO_FREE int64_t *starts = vz_custom_row_starts(structure);
+    VZ_AUTO_FREE char **words = VZ_NEW(char *, place + 1);
+    *values = VZ_NEW(double, structure->count);
+    for (size_t i = 0; i < structure->count; i++) {
+        bool is_true;
+        if (vz_text_split(custom.rows.data + starts[i], words, place + 1) > place &&
+            !vz_parse_real(words[place], &(*values)[i]))
+            (*values)[i] = vz_parse_bool(words[place], &is_true) && is_true;
+    }
+    return VZ_OK;
+}
+
 static vz_status choose(vz_comm comm, const vz_node *group, unsigned bit,
                         const vz_source_settings *source, vz_structure *structure) {
     selection keys;
@@ -162,7 +199,7 @@ static vz_status choose(vz_comm comm, const vz_node *group, unsigned bit,
     VZ_AUTO_FREE double *values = NULL;
     if (keys.column)
         VZ_TRY(vz_node_context(
-            vz_source_column(comm, source, keys.column, (int)keys.component, &values), group));
+            source->structure->path ? vz_source_column(comm, source, keys.column, (int)keys.component, &values) : read_custom_column(structure, &keys, &values), group));
     bool has_atoms = false;
     for (size_t i = 0; i < structure->count; i++)
         if (keys.invert != (meets(&keys, &structure->atoms[i]) && (!keys.atoms || numbered[i]) &&

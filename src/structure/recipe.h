@@ -1,16 +1,18 @@
-// The keys of `build`: a shape, a file or merged parts, and then a rotation and a shift. A part is
+// The keys of `build`: a shape, a file or merged parts, and then copies, defects, a rotation and a shift. A part is
 // itself a source (source.h), so the two modules descend recursively through the keys.
 #pragma once
 
-#include "structure/build.h"
-#include "structure/placement.h"
+#include "structure/shapes/build.h"
+#include "structure/edits/placement.h"
 #include "structure/source.h"
+#include "structure/edits/defects.h"
 
 typedef struct {
     vz_build_settings build;
     const vz_node *input, *merge;
     vz_reading_settings reading;
-    double clearance;
+    vz_reals repeat;
+    vz_defects defects;
     bool fix_surface;
     vz_placement placement;
 } vz_recipe;

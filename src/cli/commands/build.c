@@ -31,7 +31,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
 
 const cli_command cli_build = {
     .name = "build",
-    .summary = "Builds a crystal, slab, particle, dot, wire or well, or moves and merges them; "
+    .summary = "Builds a crystal, slab, particle, wire, polycrystal or liquid, or edits one; "
                "writes NAME.xyz.",
     .example = "shape=icosahedron element=Au shells=4 output=au147",
     .options = options,

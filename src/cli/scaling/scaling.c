@@ -4,7 +4,7 @@
 #include "core/number.h"
 #include "io/output.h"
 #include "io/text/text.h"
-#include "structure/build.h"
+#include "structure/shapes/build.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The lattice of Si(1−x)Ge(x), free or grown on a substrate. Phosphorus counts as silicon.
 #pragma once
 
-#include "structure/build.h"
+#include "structure/shapes/build.h"
 
 // The lattice constant that `lattice_constant` or `substrate` asks for, in Å. Without either it is
 // that of the free alloy with this fraction of germanium.

@@ -1,4 +1,4 @@
-#include "structure/profile.h"
+#include "structure/heterostructures/profile.h"
 
 #include "core/random.h"
 #include "structure/composition.h"

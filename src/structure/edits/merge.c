@@ -1,4 +1,4 @@
-#include "structure/merge.h"
+#include "structure/edits/merge.h"
 
 #include "mpi/domains.h"
 #include "structure/neighbourhood.h"

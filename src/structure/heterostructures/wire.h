@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/options.h"
-#include "structure/shapes.h"
+#include "structure/shapes/shapes.h"
 
 // A rectangular cell of the lattice, turned so that the wire's direction is z.
 typedef struct {

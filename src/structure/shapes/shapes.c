@@ -1,4 +1,4 @@
-#include "structure/shapes.h"
+#include "structure/shapes/shapes.h"
 
 #include "core/vector.h"
 

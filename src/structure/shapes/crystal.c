@@ -1,4 +1,4 @@
-#include "structure/crystal.h"
+#include "structure/shapes/crystal.h"
 
 #include "core/elements.h"
 #include "core/memory.h"
@@ -100,25 +100,32 @@ static void lay_in_plane(double vectors[3][3], const double normal[3]) {
         vz_add_scaled(vectors[2], -2, vectors[2]);
 }
 
-vz_unit_cell vz_crystal_layer(vz_crystal crystal, const double miller[3]) {
-    const vz_unit_cell outer = vz_crystal_conventional(crystal);
-    double axes[3][3] = {{0}}, *normal = axes[2];
+void vz_plane_basis(double outer[3][3], const double miller[3], double vectors[3][3],
+                    double axes[3][3]) {
+    memset(axes, 0, sizeof(double[3][3]));
+    double *normal = axes[2];
     for (int a = 0; a < 3; a++) {
         double reciprocal[3];
-        vz_cross(outer.vectors[(a + 1) % 3], outer.vectors[(a + 2) % 3], reciprocal);
-        vz_add_scaled(normal, miller[a], reciprocal);
+        vz_cross(outer[(a + 1) % 3], outer[(a + 2) % 3], reciprocal);
+        vz_add_scaled(normal, vz_dot(reciprocal, outer[a]) < 0 ? -miller[a] : miller[a], reciprocal);
     }
     vz_normalise(normal);
-    vz_unit_cell cell = primitive_cell(crystal);
-    lay_in_plane(cell.vectors, normal);
+    lay_in_plane(vectors, normal);
 
     vz_cell plane = {.periodic = {true, true, false}};
-    memcpy(plane.vectors, cell.vectors, sizeof plane.vectors);
-    memcpy(cell.vectors, vz_cell_lattice(&plane).vectors, 2 * sizeof cell.vectors[0]);
-    vz_add_scaled(axes[0], 1 / vz_norm(cell.vectors[0]), cell.vectors[0]);
+    memcpy(plane.vectors, vectors, sizeof plane.vectors);
+    memcpy(vectors, vz_cell_lattice(&plane).vectors, 2 * sizeof vectors[0]);
+    vz_add_scaled(axes[0], 1 / vz_norm(vectors[0]), vectors[0]);
     vz_cross(normal, axes[0], axes[1]);
-    if (vz_dot(cell.vectors[1], axes[1]) < 0)
-        vz_add_scaled(cell.vectors[1], -2, cell.vectors[1]);
+    if (vz_dot(vectors[1], axes[1]) < 0)
+        vz_add_scaled(vectors[1], -2, vectors[1]);
+}
+
+vz_unit_cell vz_crystal_layer(vz_crystal crystal, const double miller[3]) {
+    vz_unit_cell outer = vz_crystal_conventional(crystal), cell = primitive_cell(crystal);
+    double axes[3][3];
+    const double *normal = axes[2];
+    vz_plane_basis(outer.vectors, miller, cell.vectors, axes);
 
     // A second site joins the nearer layer, so that diamond's (111) ends in whole bilayers.
     const double layers = vz_dot(cell.sites[1], normal) / vz_dot(cell.vectors[2], normal);

@@ -1,4 +1,4 @@
-#include "structure/surface.h"
+#include "structure/heterostructures/surface.h"
 
 #include "core/elements.h"
 #include "physics/classical/three_body_tables.h"

@@ -1,4 +1,4 @@
-#include "structure/wire.h"
+#include "structure/heterostructures/wire.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "structure/donors.h"
+#include "structure/heterostructures/donors.h"
 
 #include "core/elements.h"
 #include "core/number.h"
 #include "core/random.h"
 #include "core/vector.h"
-#include "structure/placement.h"
+#include "structure/edits/placement.h"
 
 #include <string.h>
 

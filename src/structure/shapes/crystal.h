@@ -27,6 +27,11 @@ vz_crystal vz_crystal_convert(vz_crystal crystal, vz_crystal_kind kind);
 // The cube, or the hexagonal cell of two atoms.
 vz_unit_cell vz_crystal_conventional(vz_crystal crystal);
 
+// Changes a lattice's basis `vectors` so that the first two span the plane that has these Miller
+// indices in the cell `outer`. The `axes` lie along the first, within the plane, and normal to it.
+void vz_plane_basis(double outer[3][3], const double miller[3], double vectors[3][3],
+                    double axes[3][3]);
+
 // A primitive cell whose first two vectors span the plane with these Miller indices, rotated so
 // that the first lies along x and the plane is xy. The third leads to the next layer.
 vz_unit_cell vz_crystal_layer(vz_crystal crystal, const double miller[3]);

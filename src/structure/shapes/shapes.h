@@ -1,7 +1,7 @@
 // The sites of crystals and particles, visited in a fixed order.
 #pragma once
 
-#include "structure/crystal.h"
+#include "structure/shapes/crystal.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "structure/placement.h"
+#include "structure/edits/placement.h"
 
 #include "core/vector.h"
 

@@ -1,7 +1,7 @@
-#include "structure/epitaxy.h"
+#include "structure/heterostructures/epitaxy.h"
 
 #include "potential/keating/materials.h"
-#include "structure/profile.h"
+#include "structure/heterostructures/profile.h"
 
 // Between these lattice constants, in Å, every bond lies within the 2 to 2.8 Å that the models of
 // Si and Ge need, and no second neighbour comes near enough to count as one.

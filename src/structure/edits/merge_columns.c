@@ -1,6 +1,6 @@
 // The custom columns of merged parts. Columns of one name become one, of the greatest width and
 // of a type that holds them all. An atom whose part lacks a value gets 0, F or "-".
-#include "structure/merge.h"
+#include "structure/edits/merge.h"
 
 #include "io/structure/xyz_header.h"
 

@@ -1,6 +1,6 @@
-#include "structure/stack.h"
+#include "structure/heterostructures/stack.h"
 
-#include "structure/epitaxy.h"
+#include "structure/heterostructures/epitaxy.h"
 #include "structure/source.h"
 
 enum {

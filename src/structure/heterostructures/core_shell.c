@@ -1,6 +1,6 @@
-#include "structure/core_shell.h"
+#include "structure/heterostructures/core_shell.h"
 
-#include "structure/epitaxy.h"
+#include "structure/heterostructures/epitaxy.h"
 
 #define SILICON_CONSTANT 5.431 // Å; near enough to any alloy's for weighing a box against its shell
 
