@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_LAGS = 20000 };
+enum { MOST_LAGS = 100000 }; // each takes 264 bytes for each signal
 
 vz_status vz_correlation_check(const vz_stage_settings *keys, const char *key, bool keeps_lags) {
     VZ_REQUIRE(!isnan(keys->correlation_time), "%s needs a 'correlation_time'", key);
