@@ -8,6 +8,8 @@ const double vz_universal_zbl[VZ_ZBL_FORM] = {0,       0,       0.18175, 3.1998,
 const int vz_nep_flag_degrees[VZ_NEP_FLAGS][3] = {{2, 2, 2}, {1, 1, 1}, {1, 1, 2},
                                                   {1, 2, 3}, {2, 3, 3}, {1, 3, 4}};
 
+const char *const vz_model_targets[] = {"energy", "dipole", "polarizability"};
+
 void vz_model_count_inputs(vz_model *model) {
     model->invariants = model->degree + (model->kind == VZ_MODEL_SPHERICAL);
     for (int flag = 0; flag < VZ_NEP_FLAGS; flag++)
@@ -32,11 +34,19 @@ size_t vz_model_zbl_size(const vz_model *model) {
     return model->zbl == VZ_ZBL_FLEXIBLE ? VZ_ZBL_FORM * types * (types + 1) / 2 : 0;
 }
 
+static size_t second_output_size(const vz_model *model) {
+    const size_t types = (size_t)model->type_count;
+    if (model->target == VZ_PREDICTS_POLARIZABILITY)
+        return types * (1 + vz_model_network_size(&model->network));
+    return model->charge_mode ? types * (size_t)model->network.widths[1] + 1 : 0;
+}
+
 size_t vz_model_size(const vz_model *model) {
     const size_t per_type =
         1 + vz_model_network_size(&model->network) + 2 * (size_t)model->network.widths[0];
     return (size_t)model->type_count * per_type + vz_model_part_size(model, &model->radial) +
-           vz_model_part_size(model, &model->angular) + vz_model_zbl_size(model);
+           vz_model_part_size(model, &model->angular) + second_output_size(model) +
+           vz_model_zbl_size(model);
 }
 
 void vz_model_allocate(vz_model *model) {
@@ -46,7 +56,13 @@ void vz_model_allocate(vz_model *model) {
     model->radial.coefficients = model->networks + types * vz_model_network_size(&model->network);
     model->angular.coefficients =
         model->radial.coefficients + vz_model_part_size(model, &model->radial);
-    model->flexible_zbl = model->angular.coefficients + vz_model_part_size(model, &model->angular);
+    double *second = model->angular.coefficients + vz_model_part_size(model, &model->angular);
+    model->flexible_zbl = second + second_output_size(model);
+    model->charge_weights = model->charge_mode ? second : NULL;
+    model->born_scale = model->charge_mode ? model->flexible_zbl - 1 : NULL;
+    const bool has_isotropic = model->target == VZ_PREDICTS_POLARIZABILITY;
+    model->isotropic_offsets = has_isotropic ? second : NULL;
+    model->isotropic_networks = has_isotropic ? second + types : NULL;
     model->range = model->flexible_zbl + vz_model_zbl_size(model);
     model->calibration = NULL;
 }
@@ -103,8 +119,14 @@ char *vz_model_describe(const vz_model *model) {
         vz_buffer_print(&text, "NEP%d", model->version);
     else
         vz_buffer_print(&text, "spherical-harmonic network");
+    if (model->target != VZ_PREDICTS_ENERGY)
+        vz_buffer_print(&text, " of the %s", vz_model_targets[model->target]);
+    if (model->charge_mode)
+        vz_buffer_print(&text, " with charges (mode %d)", model->charge_mode);
     vz_buffer_print(&text, "%s, cutoffs %g and %g Å, l_max %d, %d descriptors, ",
-                    model->zbl == VZ_ZBL_NONE ? "" : " with ZBL",
+                    model->zbl == VZ_ZBL_NONE ? ""
+                    : model->charge_mode      ? " and ZBL"
+                                              : " with ZBL",
                     vz_model_cutoff(model, &model->radial), vz_model_cutoff(model, &model->angular),
                     model->degree, model->network.widths[0]);
     for (int layer = 1; layer <= model->network.layers; layer++)

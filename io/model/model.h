@@ -3,6 +3,11 @@
 //     inputs     q_n = Σ_j g_n(r_ij), then invariants of the moments Σ_j g_n(r_ij) Y_lm(u_ij)
 //     energy     U = offset + Σ_h v_h x_h, where each layer makes x ← tanh(w x − b), from x = q
 // NEP has f_k = f_c (1 + T_k)/2. The spherical kind has f_k = f_c exp(−exponent_k r^power).
+//
+// A NEP may have a second output, or predict a tensor in place of an energy. With p = ∂U_i/∂r_ij:
+//     charge           Q = Σ_h v′_h x_h, less its mean over all atoms (qNEP)
+//     dipole           μ = −Σ_ij r_ij² p
+//     polarizability   α = Σ_i U′_i 1 − Σ_ij r_ij ⊗ p, where U′ is a second network on the same q
 #pragma once
 
 #include "core/elements.h"
@@ -10,6 +15,13 @@
 #include "physics/neural/layout.h"
 
 typedef enum { VZ_MODEL_SPHERICAL, VZ_MODEL_NEP } vz_model_kind;
+
+typedef enum { VZ_PREDICTS_ENERGY, VZ_PREDICTS_DIPOLE, VZ_PREDICTS_POLARIZABILITY } vz_model_target;
+extern const char *const vz_model_targets[]; // their names
+
+// Which parts of the charges' Ewald sum count, numbered as in the files. Its α is π over the
+// largest radial cutoff, at which the real-space part ends.
+typedef enum { VZ_NO_CHARGES, VZ_WHOLE_EWALD_SUM, VZ_RECIPROCAL_PART } vz_charge_mode;
 
 // NEP's higher-body terms, in the order of their flags and of the descriptor.
 typedef enum {
@@ -52,13 +64,19 @@ typedef struct {
     bool flags[VZ_NEP_FLAGS];
     int invariants; // per angular channel
     vz_network_shape network;
+    vz_model_target target;
+    vz_charge_mode charge_mode;
 
     // One allocation, in this order. Training changes the part before `flexible_zbl`.
     double *numbers;
-    double *offsets;      // eV, by type
-    double *networks;     // per type: each layer's w[neuron][input] and b, then v
-    double *flexible_zbl; // after both parts' coefficients; a form per unordered pair of types
-    double *range;        // [type][low, high][input] in training; both zero where unknown
+    double *offsets;  // eV, by type
+    double *networks; // per type: each layer's w[neuron][input] and b, then v
+    // Both parts' coefficients lie here. Of the next four, those that a model lacks are NULL.
+    double *charge_weights; // v′: [type][neuron]
+    double *born_scale;     // one number, √ε∞, which multiplies the Born charges
+    double *isotropic_offsets, *isotropic_networks; // a polarizability's U′, laid out as U is
+    double *flexible_zbl;                           // a form per unordered pair of types
+    double *range; // [type][low, high][input] in training; both zero where unknown
 
     // For descriptors/force_errors.h, or NULL. Per type: the factor c, which is 0 where it is
     // unknown, and the lower triangle of Σ x xᵀ. It is that of the model as its file gives it.

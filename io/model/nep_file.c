@@ -16,25 +16,48 @@ bool vz_nep_file_recognise(const char *head) {
     return strncasecmp(head, "nep", 3) == 0 && strchr("_ \t0123456789", head[3]);
 }
 
+// What may follow the version and `_zbl` in a kind.
+static const struct {
+    const char *ending;
+    vz_model_target target;
+    vz_charge_mode charge_mode;
+    int first_version, last_version;
+} endings[] = {{"", VZ_PREDICTS_ENERGY, VZ_NO_CHARGES, 3, 5},
+               {"_charge1", VZ_PREDICTS_ENERGY, VZ_WHOLE_EWALD_SUM, 4, 4},
+               {"_charge2", VZ_PREDICTS_ENERGY, VZ_RECIPROCAL_PART, 4, 4},
+               {"_dipole", VZ_PREDICTS_DIPOLE, VZ_NO_CHARGES, 3, 4},
+               {"_polarizability", VZ_PREDICTS_POLARIZABILITY, VZ_NO_CHARGES, 3, 4}};
+
+static bool match_kind(const char *kind, vz_model *model) {
+    if (strlen(kind) < 4)
+        return false;
+    model->version = kind[3] - '0';
+    model->zbl = strncasecmp(kind + 4, "_zbl", 4) == 0 ? VZ_ZBL_UNIVERSAL : VZ_ZBL_NONE;
+    for (size_t e = 0; e < VZ_COUNT(endings); e++)
+        if (strcasecmp(kind + (model->zbl ? 8 : 4), endings[e].ending) == 0) {
+            model->target = endings[e].target;
+            model->charge_mode = endings[e].charge_mode;
+            return model->version >= endings[e].first_version &&
+                   model->version <= endings[e].last_version &&
+                   (!model->zbl || model->target == VZ_PREDICTS_ENERGY);
+        }
+    return false;
+}
+
 static vz_status parse_kind(const vz_text *text, const char *kind, vz_model *model) {
     static const struct {
         const char *mark, *meaning;
     } refused[] = {{"_temperature", "depends on the electronic temperature"},
-                   {"_charge", "has long-range charges"},
                    {"_vdw", "has a long-range van der Waals term"},
-                   {"_dipole", "predicts dipoles and is not a potential"},
-                   {"_polarizability", "predicts polarizabilities and is not a potential"},
                    {"_ilp", "is a hybrid with an interlayer potential"}};
     for (size_t r = 0; r < VZ_COUNT(refused); r++)
         VZ_TEXT_REQUIRE(text, !strcasestr(kind, refused[r].mark),
                         "the kind '%.40s' %s, which is not supported", kind, refused[r].meaning);
-    model->version = kind[3] - '0';
-    VZ_TEXT_REQUIRE(
-        text,
-        model->version >= 3 && model->version <= 5 &&
-            (kind[4] == '\0' || strcasecmp(kind + 4, "_zbl") == 0),
-        "the kind '%.40s' is not supported; nep3, nep4 and nep5 are, each also with _zbl", kind);
-    model->zbl = kind[4] ? VZ_ZBL_UNIVERSAL : VZ_ZBL_NONE;
+    VZ_TEXT_REQUIRE(text, match_kind(kind, model),
+                    "the kind '%.40s' is not supported; nep3, nep4 and nep5 are, each also with "
+                    "_zbl, and nep4[_zbl]_charge1 or 2, and nep3 or nep4 with _dipole or "
+                    "_polarizability",
+                    kind);
     return VZ_OK;
 }
 
@@ -134,22 +157,27 @@ static uint64_t fingerprint(const vz_model *model, const vz_buffer *numbers) {
     hash = XXH3_64bits_withSeed(model->elements, types, hash);
     hash = XXH3_64bits_withSeed(model->radial.cutoffs, types * sizeof(double), hash);
     hash = XXH3_64bits_withSeed(model->angular.cutoffs, types * sizeof(double), hash);
+    hash += (uint64_t)model->charge_mode + 4 * (uint64_t)model->target;
     return XXH3_64bits_withSeed(numbers->data, numbers->size, hash);
 }
 
-// The file's networks: w[neuron][input], b, v and, in version 5, a bias.
+// The file's networks: w[neuron][input], b, v, with charges v′, and in version 5 a bias. After the
+// last type's come √ε∞, with charges, and the bias of all types. A polarizability has two such
+// sets.
 typedef struct {
     const double *first;
     size_t stride; // 0 in version 3, whose types share one
     int inputs, neurons;
+    double bias;
 } stored_networks;
 
-static bool ends_with_offsets(const stored_networks *stored, int types) {
+static bool ends_with_offsets(const stored_networks *stored, const vz_model *model) {
     bool is_constant = stored->neurons > 1;
-    for (int type = 0; type < types; type++) {
+    for (int type = 0; type < model->type_count; type++) {
         const double *b =
             stored->first + (size_t)type * stored->stride + stored->neurons * stored->inputs;
         is_constant &= b[stored->neurons - 1] == SATURATING_BIAS;
+        is_constant &= !model->charge_mode || b[3 * stored->neurons - 1] == 0;
         for (const double *w = b - stored->inputs; w < b; w++)
             is_constant &= *w == 0;
     }
@@ -157,42 +185,62 @@ static bool ends_with_offsets(const stored_networks *stored, int types) {
 }
 
 // The descriptor's scale factors go into the weights.
-static void take_network(const stored_networks *stored, const double *scales, double bias, int type,
-                         vz_model *model) {
+static void take_networks(const stored_networks *stored, const double *scales, vz_model *model,
+                          double *offsets, double *networks) {
     const int inputs = stored->inputs, kept = model->network.widths[1];
-    const double *w = stored->first + (size_t)type * stored->stride;
-    const double *b = w + stored->neurons * inputs, *v = b + stored->neurons;
-    double *network = model->networks + (size_t)type * vz_model_network_size(&model->network);
-    for (int n = 0; n < kept * inputs; n++)
-        network[n] = w[n] * scales[n % inputs];
-    memcpy(network + kept * inputs, b, (size_t)kept * sizeof *b);
-    memcpy(network + kept * (inputs + 1), v, (size_t)kept * sizeof *v);
-    model->offsets[type] = -bias - (model->version == 5 ? v[stored->neurons] : 0) +
-                           (kept < stored->neurons ? v[kept] : 0);
+    for (int type = 0; type < model->type_count; type++) {
+        const double *w = stored->first + (size_t)type * stored->stride;
+        const double *b = w + stored->neurons * inputs, *v = b + stored->neurons;
+        double *network = networks + (size_t)type * vz_model_network_size(&model->network);
+        for (int n = 0; n < kept * inputs; n++)
+            network[n] = w[n] * scales[n % inputs];
+        memcpy(network + kept * inputs, b, (size_t)kept * sizeof *b);
+        memcpy(network + kept * (inputs + 1), v, (size_t)kept * sizeof *v);
+        offsets[type] = -stored->bias - (model->version == 5 ? v[stored->neurons] : 0) +
+                        (kept < stored->neurons ? v[kept] : 0);
+        if (model->charge_mode)
+            memcpy(model->charge_weights + type * kept, v + stored->neurons,
+                   (size_t)kept * sizeof *v);
+    }
+}
+
+static size_t coefficient_count(const vz_model *model) {
+    return vz_model_part_size(model, &model->radial) + vz_model_part_size(model, &model->angular);
 }
 
 vz_status vz_nep_file_read(vz_text *text, vz_model *model) {
     *model = (vz_model){.kind = VZ_MODEL_NEP, .network.layers = 1};
     VZ_TRY(read_header(text, model));
     const int *widths = model->network.widths;
-    const size_t network = vz_model_network_size(&model->network) + (model->version == 5);
-    const size_t networks = network * (size_t)(model->version == 3 ? 1 : model->type_count);
-    const size_t coefficients =
-        vz_model_part_size(model, &model->radial) + vz_model_part_size(model, &model->angular);
-    const size_t zbl = vz_model_zbl_size(model);
+    const size_t network = vz_model_network_size(&model->network) + (model->version == 5) +
+                           (size_t)(model->charge_mode ? widths[1] : 0);
+    const size_t set = network * (size_t)(model->version == 3 ? 1 : model->type_count) +
+                       (model->charge_mode ? 2 : 1);
+    const size_t sets = model->target == VZ_PREDICTS_POLARIZABILITY ? 2 : 1;
+    const size_t coefficients = coefficient_count(model), zbl = vz_model_zbl_size(model);
     VZ_AUTO(vz_buffer_free) vz_buffer numbers = {0};
-    VZ_TRY(vz_model_read_numbers(text, networks + 1 + coefficients + (size_t)widths[0] + zbl,
-                                 &numbers));
+    VZ_TRY(
+        vz_model_read_numbers(text, sets * set + coefficients + (size_t)widths[0] + zbl, &numbers));
     model->fingerprint = fingerprint(model, &numbers);
 
-    const stored_networks stored = {(const double *)(void *)numbers.data,
-                                    model->version == 3 ? 0 : network, widths[0], widths[1]};
-    const double *bias = stored.first + networks, *scales = bias + 1 + coefficients;
-    model->network.widths[1] -= ends_with_offsets(&stored, model->type_count);
+    const double *first = (const double *)(void *)numbers.data;
+    const double *scales = first + sets * set + coefficients;
+    stored_networks stored[2];
+    bool has_offsets = true;
+    for (size_t s = 0; s < sets; s++) {
+        stored[s] = (stored_networks){first + s * set, model->version == 3 ? 0 : network, widths[0],
+                                      widths[1], first[(s + 1) * set - 1]};
+        has_offsets &= ends_with_offsets(&stored[s], model);
+    }
+    model->network.widths[1] -= has_offsets;
     vz_model_allocate(model);
-    for (int type = 0; type < model->type_count; type++)
-        take_network(&stored, scales, *bias, type, model);
-    memcpy(model->radial.coefficients, bias + 1, coefficients * sizeof(double));
+    take_networks(&stored[0], scales, model, model->offsets, model->networks);
+    if (sets == 2)
+        take_networks(&stored[1], scales, model, model->isotropic_offsets,
+                      model->isotropic_networks);
+    if (model->charge_mode)
+        *model->born_scale = first[set - 2];
+    memcpy(model->radial.coefficients, first + sets * set, coefficients * sizeof(double));
     memcpy(model->flexible_zbl, scales + widths[0], zbl * sizeof(double));
     return vz_model_check_zbl(text, model);
 }
@@ -214,6 +262,9 @@ static void print_cutoffs(const vz_model *model, vz_buffer *text) {
 
 static void print_header(const vz_model *model, int neurons, vz_buffer *text) {
     vz_buffer_print(text, "nep4%s", model->zbl == VZ_ZBL_NONE ? "" : "_zbl");
+    for (size_t e = 0; e < VZ_COUNT(endings); e++)
+        if (endings[e].target == model->target && endings[e].charge_mode == model->charge_mode)
+            vz_buffer_print(text, "%s", endings[e].ending);
     vz_model_print_elements(model, text);
     if (model->zbl != VZ_ZBL_NONE)
         vz_model_print_line("zbl",
@@ -236,25 +287,41 @@ static void print_copies(double value, size_t count, vz_buffer *text) {
         vz_model_print_numbers(&value, 1, text);
 }
 
-void vz_nep_file_print(const vz_model *model, vz_buffer *text) {
-    size_t extra = 0;
-    for (int type = 0; type < model->type_count; type++)
-        extra |= model->offsets[type] != model->offsets[0];
+// With `extra` of 1, a last neuron carries the offsets.
+static void print_networks(const vz_model *model, const double *offsets, const double *networks,
+                           size_t extra, vz_buffer *text) {
     const size_t inputs = (size_t)model->network.widths[0],
                  neurons = (size_t)model->network.widths[1];
-    print_header(model, (int)(neurons + extra), text);
-    for (int type = 0; type < model->type_count; type++) {
-        const double *w = model->networks + (size_t)type * vz_model_network_size(&model->network);
+    for (size_t type = 0; type < (size_t)model->type_count; type++) {
+        const double *w = networks + type * vz_model_network_size(&model->network);
         vz_model_print_numbers(w, neurons * inputs, text);
         print_copies(0, extra * inputs, text);
         vz_model_print_numbers(w + neurons * inputs, neurons, text);
         print_copies(SATURATING_BIAS, extra, text);
         vz_model_print_numbers(w + neurons * (inputs + 1), neurons, text);
-        print_copies(model->offsets[type] - model->offsets[0], extra, text);
+        print_copies(offsets[type] - offsets[0], extra, text);
+        if (model->charge_mode) {
+            vz_model_print_numbers(model->charge_weights + type * neurons, neurons, text);
+            print_copies(0, extra, text);
+        }
     }
-    print_copies(-model->offsets[0], 1, text);
-    vz_model_print_numbers(model->radial.coefficients,
-                           (size_t)(model->flexible_zbl - model->radial.coefficients), text);
+    if (model->charge_mode)
+        vz_model_print_numbers(model->born_scale, 1, text);
+    print_copies(-offsets[0], 1, text);
+}
+
+void vz_nep_file_print(const vz_model *model, vz_buffer *text) {
+    const double *isotropic = model->isotropic_offsets;
+    size_t extra = 0;
+    for (int type = 0; type < model->type_count; type++)
+        extra |= model->offsets[type] != model->offsets[0] ||
+                 (isotropic && isotropic[type] != isotropic[0]);
+    const size_t inputs = (size_t)model->network.widths[0];
+    print_header(model, model->network.widths[1] + (int)extra, text);
+    print_networks(model, model->offsets, model->networks, extra, text);
+    if (isotropic)
+        print_networks(model, isotropic, model->isotropic_networks, extra, text);
+    vz_model_print_numbers(model->radial.coefficients, coefficient_count(model), text);
     print_copies(1, inputs, text); // the scale factors
     vz_model_print_numbers(model->flexible_zbl, vz_model_zbl_size(model), text);
 }

@@ -1,4 +1,5 @@
-// Neuroevolution potentials in GPUMD's nep.txt format, versions 3 to 5.
+// Neuroevolution potentials in GPUMD's nep.txt format, versions 3 to 5, and its models with
+// charges, of dipoles and of polarizabilities.
 #pragma once
 
 #include "io/model/model.h"

@@ -7,12 +7,13 @@
 
 bool vz_custom_is_result(const char *name, bool is_column, bool is_real) {
     static const char *const columns[] = {
-        "forces", "energies", "atom_stress", "descriptors",        "e",
-        "pe",     "c_pe",     "magmoms",     "unwrapped_position", NULL};
-    static const char *const pairs[] = {"energy",      "stress",     "virial",         "e",
-                                        "pe",          "dipole",     "magmom",         "step",
-                                        "time",        "seed",       "levels",         "outlier",
-                                        "path_length", "path_slope", "path_converged", NULL};
+        "forces", "energies", "atom_stress",        "descriptors",  "e", "pe",
+        "c_pe",   "magmoms",  "unwrapped_position", "born_charges", NULL};
+    static const char *const pairs[] = {
+        "energy",         "stress",  "virial",      "e",          "pe",
+        "dipole",         "magmom",  "step",        "time",       "seed",
+        "levels",         "outlier", "path_length", "path_slope", "path_converged",
+        "polarizability", NULL};
     static const char *const stems[] = {"force", "energ", "stress", "virial", "density_"};
     bool is_result = false;
     for (const char *const *known = is_column ? columns : pairs; *known; known++)

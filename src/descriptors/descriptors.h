@@ -12,7 +12,8 @@ typedef struct {
 } vz_describer;
 
 // Makes `width` numbers of an atom's `activations`, which are its descriptors and then those
-// outputs. The type is the model's. Several threads call it at once.
+// outputs. The type is the model's. Several threads call it at once. Without `apply` the numbers
+// are the first activations.
 typedef struct {
     int width;
     void (*apply)(const void *context, int type, const double *activations, double *numbers);

@@ -2,12 +2,6 @@
 // outputs. `job->output` gets them as doubles, one lane after the other. No force is written.
 #include "potential/neural/neural_batch.h"
 
-static size_t workspace_size(const void *tables, int longest) {
-    arena space = {0};
-    neural_place(tables, longest, &space, &space);
-    return space.used;
-}
-
 static void compute(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     neural_batch w = neural_place(job->tables, job->longest, &space, &space);
@@ -24,4 +18,5 @@ static void compute(const vz_force_job *job, const vz_batch *batch) {
     }
 }
 
-const vz_force_kernel VZ_SIMD_NAME(vz_descriptor_kernel) = {VZ_LANES, workspace_size, compute};
+const vz_force_kernel VZ_SIMD_NAME(vz_descriptor_kernel) = {VZ_LANES, neural_workspace_size,
+                                                            compute};

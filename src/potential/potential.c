@@ -178,8 +178,23 @@ static vz_status load(const vz_node *node, vz_potential *potential) {
     return VZ_OK;
 }
 
+static vz_status refuse_tensors(const vz_potential *potential) {
+    for (const vz_term *term = potential->terms; term < potential->terms + potential->count; term++)
+        VZ_REQUIRE(!term->predicts,
+                   "potential: %s predicts the %s, and gives no energy or forces; only eval takes "
+                   "it as a potential, and only by itself",
+                   term->name, term->predicts);
+    return VZ_OK;
+}
+
+vz_status vz_potential_load_any(vz_comm comm, const vz_node *node, vz_potential *potential) {
+    VZ_TRY(vz_comm_agree(comm, load(node, potential)));
+    return node->kind == VZ_NODE_SCALAR ? VZ_OK : refuse_tensors(potential);
+}
+
 vz_status vz_potential_load(vz_comm comm, const vz_node *node, vz_potential *potential) {
-    return vz_comm_agree(comm, load(node, potential));
+    VZ_TRY(vz_potential_load_any(comm, node, potential));
+    return refuse_tensors(potential);
 }
 
 const char *vz_potential_passes_messages(const vz_potential *potential) {

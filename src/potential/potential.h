@@ -22,6 +22,8 @@ char *vz_potential_built_in_names(const char *separator);
 
 // Free it also after a failure.
 vz_status vz_potential_load(vz_comm comm, const vz_node *node, vz_potential *potential);
+// Likewise, but it may also be a single model that `predicts` a tensor, and suits no system.
+vz_status vz_potential_load_any(vz_comm comm, const vz_node *node, vz_potential *potential);
 void vz_potential_free(vz_potential *potential);
 
 // The name of a term that `passes_messages`, or NULL. Such terms are slow.

@@ -84,6 +84,7 @@ typedef struct {
                             vz_precision precision);
 
     // The rest may be NULL.
+    const char *predicts;    // the tensor that a model gives in place of an energy
     char *unassigned_labels; // the file's species that stand for no element
     // What an atom that the kernels mark with VZ_EXCESS has done, as the end of a sentence.
     char *excursion;

@@ -78,10 +78,10 @@ def test_bad_run_files(text, cause):
                 "nep",
                 "nep_zbl",
                 "nep_ilp",
-                "nep4_dipole",
-                "nep4_polarizability",
+                "nep4_zbl_dipole",
+                "nep5_polarizability",
                 "nep4_temperature",
-                "nep4_zbl_charge1",
+                "nep4_charge3",
                 "nep4_vdw",
             )
         ],

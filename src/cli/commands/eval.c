@@ -2,6 +2,7 @@
 
 #include "cli/frame_queue.h"
 #include "descriptors/force_errors.h"
+#include "descriptors/tensors.h"
 #include "measure/label_errors.h"
 #include "system/observe.h"
 #include "system/precision/report.h"
@@ -43,6 +44,7 @@ static const vz_option options[] = {
 typedef struct {
     int64_t atoms, first_outside;
     double energy, largest_force;
+    double tensor[9]; // of a model that predicts one
     vz_label_errors errors;
 } frame_result;
 
@@ -61,6 +63,38 @@ typedef struct {
     frame_result last;
 } evaluation;
 
+static vz_describer describer_of(const evaluation *job) {
+    return (vz_describer){vz_neural_of(&job->potential), job->keys->compute.simd,
+                          job->keys->compute.precision};
+}
+
+// The caller frees the values.
+static vz_status find_descriptors(const evaluation *job, vz_comm comm, const vz_structure *atoms,
+                                  double **values, vz_xyz_extra *column) {
+    const vz_describer describer = describer_of(job);
+    const int inputs = describer.neural->model.network.widths[0];
+    VZ_TRY(vz_descriptors(comm, &describer, atoms, values));
+    *column = (vz_xyz_extra){"descriptors", inputs, *values, (size_t)inputs};
+    return VZ_OK;
+}
+
+static vz_status write_tensor(const evaluation *job, const cli_frame *frame, frame_result *result) {
+    const vz_describer describer = describer_of(job);
+    const vz_structure *atoms = &frame->structure;
+    VZ_TRY(vz_tensor_predict(frame->comm, &describer, atoms, result->tensor));
+    vz_xyz_extra columns[2] = {{0}};
+    VZ_AUTO_FREE double *descriptors = NULL;
+    if (job->keys->descriptors)
+        VZ_TRY(find_descriptors(job, frame->comm, atoms, &descriptors, columns));
+    VZ_AUTO(vz_buffer_free) vz_buffer pair = {0};
+    vz_xyz_print_array(&pair, job->potential.terms->predicts, result->tensor,
+                       vz_tensor_size(describer.neural->model.target));
+    vz_xyz_write(frame->output, atoms, pair.data + 1, columns);
+    result->atoms = atoms->total;
+    result->first_outside = INT64_MAX;
+    return VZ_OK;
+}
+
 static vz_status write_frame(const evaluation *job, const cli_frame *frame, vz_system *system,
                              frame_result *result) {
     VZ_AUTO(vz_structure_free) vz_structure atoms = vz_system_collect(system);
@@ -71,14 +105,8 @@ static vz_status write_frame(const evaluation *job, const cli_frame *frame, vz_s
     if (stresses)
         *column++ = (vz_xyz_extra){"atom_stress", 9, stresses, 9};
     VZ_AUTO_FREE double *descriptors = NULL;
-    if (job->keys->descriptors) {
-        const vz_neural *neural = vz_neural_of(&job->potential);
-        const int inputs = neural->model.network.widths[0];
-        const vz_describer describer = {neural, job->keys->compute.simd,
-                                        job->keys->compute.precision};
-        VZ_TRY(vz_descriptors(frame->comm, &describer, &atoms, &descriptors));
-        *column++ = (vz_xyz_extra){"descriptors", inputs, descriptors, (size_t)inputs};
-    }
+    if (job->keys->descriptors)
+        VZ_TRY(find_descriptors(job, frame->comm, &atoms, &descriptors, column++));
     VZ_AUTO_FREE double *estimates = NULL;
     if (job->keys->force_error) {
         VZ_TRY(vz_error_context(
@@ -92,6 +120,13 @@ static vz_status write_frame(const evaluation *job, const cli_frame *frame, vz_s
     return VZ_OK;
 }
 
+static vz_status in_frame(const evaluation *job, const cli_frame *frame, vz_status status) {
+    const char *name = vz_source_name(&job->keys->forces.source);
+    return frame->number > 0
+               ? vz_error_context(status, "%s, frame %lld", name, (long long)frame->number)
+               : vz_error_context(status, "%s", name);
+}
+
 static vz_status create_system(const evaluation *job, cli_frame *frame, vz_system *system) {
     const vz_system_settings engine = {job->keys->compute.simd, job->keys->compute.precision,
                                        .device = job->keys->compute.accelerator,
@@ -101,15 +136,14 @@ static vz_status create_system(const evaluation *job, cli_frame *frame, vz_syste
                                                &frame->structure, job->report);
     if (status == VZ_OK)
         status = vz_system_create(frame->comm, &job->potential, &engine, &frame->structure, system);
-    const char *name = vz_source_name(&job->keys->forces.source);
-    return frame->number > 0
-               ? vz_error_context(status, "%s, frame %lld", name, (long long)frame->number)
-               : vz_error_context(status, "%s", name);
+    return in_frame(job, frame, status);
 }
 
 static vz_status evaluate(const void *context, cli_frame *frame, void *filled) {
     const evaluation *job = context;
     frame_result *result = filled;
+    if (job->potential.terms->predicts)
+        return in_frame(job, frame, write_tensor(job, frame, result));
     VZ_AUTO(vz_system_free) vz_system system = {0};
     VZ_TRY(create_system(job, frame, &system));
     if (job->frames == 0)
@@ -176,6 +210,33 @@ static void note_unmet_keys(const evaluation *job) {
     }
 }
 
+static vz_status check_tensor_keys(const settings *keys, const vz_term *model) {
+    const char *key = keys->atom_stress        ? "atom_stress"
+                      : keys->force_error      ? "force_error"
+                      : keys->precision_report ? "precision_report"
+                                               : NULL;
+    VZ_REQUIRE(!key, "%s: %s predicts the %s, and gives no forces", key, model->name,
+               model->predicts);
+    return VZ_OK;
+}
+
+static void print_last_frame(const evaluation *job, const char *path) {
+    const frame_result *last = &job->last;
+    const char *predicts = job->potential.terms->predicts;
+    if (!predicts)
+        cli_print_device(job->comm, &job->keys->compute);
+    cli_print("%s: %lld frame%s %lld atoms, ", path, (long long)job->frames,
+              job->frames == 1 ? " of" : "s; the last has", (long long)last->atoms);
+    if (!predicts) {
+        cli_print("energy %.8f eV, largest force %.6f eV/Å\n", last->energy, last->largest_force);
+        return;
+    }
+    cli_print("%s", predicts);
+    for (int n = 0; n < vz_tensor_size(vz_neural_of(&job->potential)->model.target); n++)
+        cli_print(" %.6f", last->tensor[n]);
+    cli_print("\n");
+}
+
 static void release(evaluation *job) {
     vz_force_errors_free(&job->estimator);
     vz_potential_free(&job->potential);
@@ -189,7 +250,9 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_TRY(CLI_CLAIM(comm, given, keys->file, {path, VZ_FILE_PLAIN}));
     VZ_AUTO(vz_precision_report_free) vz_precision_report report = {0};
     VZ_AUTO(release) evaluation job = {comm, keys, cli_progress_start(), .report = &report};
-    VZ_TRY(vz_potential_load(comm, keys->forces.potential, &job.potential));
+    VZ_TRY(vz_potential_load_any(comm, keys->forces.potential, &job.potential));
+    if (job.potential.terms->predicts)
+        VZ_TRY(check_tensor_keys(keys, job.potential.terms));
     VZ_REQUIRE(!keys->descriptors || vz_neural_of(&job.potential),
                "descriptors: %s is not a neural model", job.potential.name);
     if (keys->force_error)
@@ -205,10 +268,7 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_TRY(vz_text_output_close(&job.output, evaluate_all(&job)));
 
     vz_comm_reduce_reals(comm, VZ_GREATEST, &job.last.largest_force, 1);
-    cli_print_device(comm, &keys->compute);
-    cli_print("%s: %lld frame%s %lld atoms, energy %.8f eV, largest force %.6f eV/Å\n", path,
-              (long long)job.frames, job.frames == 1 ? " of" : "s; the last has",
-              (long long)job.last.atoms, job.last.energy, job.last.largest_force);
+    print_last_frame(&job, path);
     VZ_AUTO(vz_buffer_free) vz_buffer table = {0};
     vz_label_errors_print(&job.errors, &table);
     if (report.count > 0)

@@ -69,10 +69,12 @@ static vz_status describe_structures(vz_comm comm, const settings *keys) {
 
 static vz_status describe_model(vz_comm comm, const char *path) {
     VZ_AUTO(vz_potential_free) vz_potential potential = {0};
-    VZ_TRY(vz_potential_load(comm, &(vz_node){.text = (char *)path, .path = (char *)path},
-                             &potential));
+    VZ_TRY(vz_potential_load_any(comm, &(vz_node){.text = (char *)path, .path = (char *)path},
+                                 &potential));
     VZ_AUTO_FREE char *names = vz_types_names(&potential.terms->types);
-    cli_print("%s: potential\nmodel      %s\nelements   %s\n", path, potential.description, names);
+    cli_print("%s: %s\nmodel      %s\nelements   %s\n", path,
+              potential.terms->predicts ? "tensor model" : "potential", potential.description,
+              names);
     if (potential.terms->unassigned_labels)
         cli_print("labels     %s, which stand for no element\n",
                   potential.terms->unassigned_labels);

@@ -30,6 +30,8 @@ typedef struct {
     // out.
     size_t radial_mix, angular_mix; // [basis][channel][type]
     size_t zbl;                     // [parameter][type]
+    size_t charge_weights;          // qNEP's v′: [neuron], padded to whole tiles
+    size_t isotropic_network;       // of a polarizability; like `network`
     size_t range;                   // [input][middle, inverse width]; see vz_range_excess()
 } vz_neural_centre;
 

@@ -25,15 +25,14 @@ static double *take(builder *in, int count, size_t *place) {
     return memset(vz_buffer_extend(&in->values, size), 0, size);
 }
 
-static void add_network(builder *in, int s, vz_neural_centre *centre) {
+static void add_network(builder *in, const double *networks, int s, size_t *place) {
     const vz_network_shape *shape = &in->model->network;
-    const double *w = in->model->networks + (size_t)s * vz_model_network_size(shape);
+    const double *w = networks + (size_t)s * vz_model_network_size(shape);
     for (int layer = 0; layer < shape->layers; layer++) {
         const int inputs = shape->widths[layer], neurons = shape->widths[layer + 1];
         const int padded = vz_round_up(inputs, VZ_TILE);
         const double *b = w + neurons * inputs, *next = b + neurons; // v, after the last layer
-        double *tiles =
-            take(in, vz_layer_size(inputs, neurons), layer ? &(size_t){0} : &centre->network);
+        double *tiles = take(in, vz_layer_size(inputs, neurons), layer ? &(size_t){0} : place);
         for (int h = 0; h < neurons; h++) {
             double *column = tiles + vz_layer_size(inputs, h - h % VZ_TILE) + h % VZ_TILE;
             for (int d = 0; d < inputs; d++)
@@ -43,7 +42,6 @@ static void add_network(builder *in, int s, vz_neural_centre *centre) {
         }
         w = next;
     }
-    centre->energy_offset = in->model->offsets[s];
 }
 
 // Returns whether any of it is known.
@@ -63,6 +61,20 @@ static bool add_range(builder *in, int s, vz_neural_centre *centre) {
 
 static void add_copy(builder *in, const double *values, int count, size_t *place) {
     memcpy(take(in, count, place), values, (size_t)count * sizeof *values);
+}
+
+static void add_outputs(builder *in, int s, vz_neural_centre *centre) {
+    const vz_model *model = in->model;
+    add_network(in, model->networks, s, &centre->network);
+    centre->energy_offset = model->offsets[s];
+    if (model->isotropic_networks) {
+        add_network(in, model->isotropic_networks, s, &centre->isotropic_network);
+        centre->energy_offset = model->isotropic_offsets[s]; // that of U has no effect
+    }
+    const int neurons = model->network.widths[1];
+    if (model->charge_mode)
+        memcpy(take(in, vz_round_up(neurons, VZ_TILE), &centre->charge_weights),
+               model->charge_weights + s * neurons, (size_t)neurons * sizeof(double));
 }
 
 static double pair_cutoff(const vz_model_part *part, int s, int t) {
@@ -165,7 +177,7 @@ vz_evaluator vz_neural_prepare(const vz_neural *neural, const vz_types *present,
     for (int type = 0; type < in.types; type++) {
         vz_neural_centre *centre = &head.centres[type];
         const int s = in.model_types[type];
-        add_network(&in, s, centre);
+        add_outputs(&in, s, centre);
         centre->radial_cutoff =
             add_part(&in, &model->radial, s, &centre->radial_inverse_cutoffs, &centre->radial_mix);
         centre->angular_cutoff = add_part(&in, &model->angular, s, &centre->angular_inverse_cutoffs,
@@ -212,6 +224,9 @@ static vz_status read_file(vz_text *text, vz_term *term) {
     if (vz_model_has_range(model))
         term->excursion = vz_format("left the range that %s was trained on", term->name);
     term->fingerprint = model->fingerprint;
+    term->predicts = model->target == VZ_PREDICTS_ENERGY ? NULL : vz_model_targets[model->target];
+    VZ_REQUIRE(!model->charge_mode, "%s has long-range charges, which are not supported",
+               text->path);
     return VZ_OK;
 }
 

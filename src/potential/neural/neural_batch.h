@@ -56,6 +56,12 @@ static inline neural_batch neural_place(const vz_neural_tables *tables, int long
     return w;
 }
 
+static inline size_t neural_workspace_size(const void *tables, int longest) {
+    arena space = {0};
+    neural_place(tables, longest, &space, &space);
+    return space.used;
+}
+
 // table[type] in each lane.
 VZ_INLINE real by_type(vz_neural_shape shape, const scalar *table, real_int type) {
     if (shape.types == 1)

@@ -325,12 +325,6 @@ real VZ_SIMD_NAME(vz_neural_evaluate)(const vz_force_job *job, const vz_batch *b
     return w->centre->zbl_cutoff > 0 ? energy + add_zbl(w) : energy;
 }
 
-static size_t workspace_size(const void *tables, int longest) {
-    arena space = {0};
-    neural_place(tables, longest, &space, &space);
-    return space.used;
-}
-
 static void compute(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     neural_batch w = neural_place(job->tables, job->longest, &space, &space);
@@ -345,4 +339,4 @@ static void compute(const vz_force_job *job, const vz_batch *batch) {
         job->forces[batch->atoms[lane]].x[VZ_EXCESS] += (double)excess[lane];
 }
 
-const vz_force_kernel VZ_SIMD_NAME(vz_neural_kernel) = {VZ_LANES, workspace_size, compute};
+const vz_force_kernel VZ_SIMD_NAME(vz_neural_kernel) = {VZ_LANES, neural_workspace_size, compute};

@@ -1,0 +1,16 @@
+// Runs a kernel of a neural model once over all atoms, on the CPU and apart from any system, with
+// domains, ghosts and neighbour lists of its own. Private to this folder.
+#pragma once
+
+#include "descriptors/descriptors.h"
+
+typedef struct {
+    const vz_force_kernel *kernel;
+    int outputs; // doubles that it puts into `job->output` for each lane, one lane after the other
+    vz_atom_function function; // of those
+} vz_sweep;
+
+// Sets [atom][width] for this rank's slice of an even division in input order, however the
+// structure's atoms are divided. The caller frees them.
+vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
+                       const vz_sweep *sweep, double **numbers);
