@@ -12,7 +12,8 @@
 #define LARGEST_WEIGHT 1e9
 #define NO_VIRIAL (-1e6) // what GPUMD writes for one that is missing
 
-const char *const vz_label_words[] = {"energy", "forces", "virial", "stress", "group"};
+const char *const vz_label_words[] = {"energy", "forces", "virial",         "stress",
+                                      "group",  "dipole", "polarizability", "born_charges"};
 
 // The most trusted come first. Where a file has both, the plain name is often a model's prediction.
 static const char *const usual_names[VZ_LABEL_KINDS][12] = {
@@ -22,10 +23,14 @@ static const char *const usual_names[VZ_LABEL_KINDS][12] = {
      "force"},
     {"REF_virial", "REF_virials", "virial_ref", "dft_virial", "virial_dft", "virial", "virials"},
     {"REF_stress", "stress_ref", "dft_stress", "stress_dft", "stress"},
-    {"run"}};
+    {"run"},
+    {"REF_dipole", "dipole", "dipole_moment"},
+    {"REF_polarizability", "polarizability", "pol"},
+    {"REF_bec", "born_charges", "born_effective_charges", "bec"}};
 
 void vz_labels_clear(vz_labels *labels) {
     free(labels->found.forces);
+    free(labels->found.born_charges);
     vz_buffer_free(&labels->found.keys);
     labels->found = (vz_found_labels){.frame_weight = 1, .weights = {1, 1, 1, 1}};
 }
@@ -40,7 +45,10 @@ static int rank_of(const vz_labels *labels, vz_label_kind kind, const char *name
 }
 
 bool vz_labels_take(vz_labels *labels, vz_label_kind kind, const char *name) {
-    static const char *const stems[] = {"energ", "force", "viri", "stress", "run"};
+    static const char *const stems[] = {"energ", "force", "viri", "stress",
+                                        "run",   "dipol", "pol",  "born"};
+    if (kind > VZ_LABEL_GROUP && kind != labels->response)
+        return false;
     vz_found_labels *found = &labels->found;
     const int rank = rank_of(labels, kind, name);
     if (rank == 0 && strcasestr(name, stems[kind]))
@@ -68,6 +76,16 @@ static vz_status parse_tensor(const char *key, char *value, double voigt[6]) {
                    key, words[n]);
     for (int c = 0; c < 6; c++)
         voigt[c] = count == 6 ? numbers[c] : (numbers[places[c][0]] + numbers[places[c][1]]) / 2;
+    return VZ_OK;
+}
+
+static vz_status parse_vector(const char *key, char *value, double vector[3]) {
+    char *words[3];
+    const int count = vz_text_split_array(value, words, 3);
+    VZ_REQUIRE(count == 3, "%s needs 3 numbers between quotes, but has %d", key, count);
+    for (int n = 0; n < count; n++)
+        VZ_REQUIRE(vz_parse_real(words[n], &vector[n]), "%s holds '%.40s', not a finite number",
+                   key, words[n]);
     return VZ_OK;
 }
 
@@ -124,6 +142,10 @@ static vz_status parse_pair(vz_labels *labels, const char *key, char *value) {
         return parse_tensor(key, value, found->virial);
     if (vz_labels_take(labels, VZ_LABEL_STRESS, key))
         return parse_tensor(key, value, found->stress);
+    if (vz_labels_take(labels, VZ_LABEL_DIPOLE, key))
+        return parse_vector(key, value, found->tensor);
+    if (vz_labels_take(labels, VZ_LABEL_POLARIZABILITY, key))
+        return parse_tensor(key, value, found->tensor);
     if (!vz_labels_take(labels, VZ_LABEL_ENERGY, key))
         return VZ_OK;
     char *word = value;

@@ -15,6 +15,10 @@ typedef enum {
     VZ_LABEL_VIRIAL,
     VZ_LABEL_STRESS,
     VZ_LABEL_GROUP, // frames with the same value are much alike
+    // Of these three, only the one that `response` names is read.
+    VZ_LABEL_DIPOLE,
+    VZ_LABEL_POLARIZABILITY,
+    VZ_LABEL_BORN_CHARGES,
     VZ_LABEL_KINDS
 } vz_label_kind;
 
@@ -32,6 +36,8 @@ typedef struct {
     double virial[6], stress[6];    // xx yy zz yz xz xy, in eV and eV/Å³
     uint64_t group;                 // a hash of the value
     double *forces;                 // [atom][3], in eV/Å
+    double tensor[6];               // a dipole, or a polarizability in the order of the virial
+    double *born_charges;           // [atom][9], in e
     // Factors on the squared errors: one for the whole frame, and one for each label.
     double frame_weight, weights[VZ_LABEL_KINDS];
     bool has_weight[VZ_LABEL_KINDS];
@@ -41,6 +47,7 @@ typedef struct {
 
 typedef struct {
     const char *wanted[VZ_LABEL_KINDS]; // NULL for the usual names
+    vz_label_kind response;             // or 0
     bool is_lenient;       // a label that cannot be read is NaN, and a weight is passed over
     vz_found_labels found; // in the latest frame
 } vz_labels;

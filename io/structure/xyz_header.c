@@ -151,6 +151,10 @@ static vz_status parse_properties(char *value, const vz_structure_hints *hints,
             header->start[VZ_COLUMN_FORCES] = header->words;
             header->width[VZ_COLUMN_FORCES] = 3;
         }
+        if (labels && width == 9 && vz_labels_take(labels, VZ_LABEL_BORN_CHARGES, name)) {
+            header->start[VZ_COLUMN_BORN_CHARGES] = header->words;
+            header->width[VZ_COLUMN_BORN_CHARGES] = 9;
+        }
         if (request && request->column && strcasecmp(name, request->column) == 0 &&
             request->word < width) {
             header->start[VZ_COLUMN_REQUESTED] = header->words;

@@ -224,6 +224,8 @@ static void make_room(frame *in, vz_structure *structure) {
         VZ_RESIZE(structure->site_potential, in->room);
     if (widths[VZ_COLUMN_FORCES])
         VZ_RESIZE(in->hints->labels->found.forces, 3 * in->room);
+    if (widths[VZ_COLUMN_BORN_CHARGES])
+        VZ_RESIZE(in->hints->labels->found.born_charges, 9 * in->room);
     if (widths[VZ_COLUMN_REQUESTED] && in->room > 0)
         VZ_RESIZE(in->hints->request->values, in->room);
 }
@@ -247,6 +249,9 @@ static vz_status add_atom(frame *in, char *line, vz_word *words, vz_structure *s
         make_room(in, structure);
     if (header->width[VZ_COLUMN_FORCES])
         VZ_TRY(parse_force(in, words, in->hints->labels->found.forces + 3 * i));
+    if (header->width[VZ_COLUMN_BORN_CHARGES])
+        VZ_TRY(parse_column(in, words, VZ_COLUMN_BORN_CHARGES, "a Born charge",
+                            in->hints->labels->found.born_charges + 9 * i));
     if (header->width[VZ_COLUMN_REQUESTED])
         VZ_TRY(parse_requested(in, words, i));
     if (header->custom_words.size > 0)

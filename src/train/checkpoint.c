@@ -3,13 +3,35 @@
 
 #include "io/restart.h"
 
+#include <string.h>
+
 #define FORMAT "Verlitz training checkpoint"
 
 // A vz_train_progress is integers up to its first real, and then reals.
 enum {
     INTEGERS = offsetof(vz_train_progress, typical_gradient) / sizeof(int64_t),
-    REALS = sizeof(vz_train_progress) / sizeof(double) - INTEGERS
+    ALL_REALS = sizeof(vz_train_progress) / sizeof(double) - INTEGERS,
+    CHARGE_REALS = (VZ_ERROR_KINDS - VZ_QUANTITIES) * sizeof(vz_error_sums) / sizeof(double),
+    REALS = ALL_REALS - 2 * CHARGE_REALS
 };
+
+// The file keeps the errors of the charges apart, since only some fits have them. Copies the reals
+// to or from an array that has those last.
+static void sort_reals(vz_train_progress *progress, double sorted[ALL_REALS], bool stores) {
+    double *usual = sorted, *apart = sorted + REALS;
+    for (size_t n = 0; n < ALL_REALS; n++) {
+        char *place =
+            (char *)progress + offsetof(vz_train_progress, typical_gradient) + n * sizeof(double);
+        bool is_apart = false;
+        for (int k = 0; k < 2; k++) {
+            const vz_errors *errors = k ? &progress->best : &progress->recent;
+            is_apart |= place >= (const char *)&errors->of[VZ_QUANTITIES] &&
+                        place < (const char *)&errors->atoms;
+        }
+        double *stored = is_apart ? apart++ : usual++;
+        memcpy(stores ? (void *)stored : place, stores ? (void *)place : stored, sizeof *stored);
+    }
+}
 
 static void write_numbers(vz_comm comm, vz_h5 *file, const char *name, const double *numbers,
                           size_t count) {
@@ -36,7 +58,11 @@ vz_status vz_train_save(vz_train *train) {
     VZ_TRY(vz_restart_create(train->comm, train->paths.checkpoint, FORMAT, train->version, &file));
     vz_h5_set_text(file, "/", "meaning", signature);
     vz_h5_set(file, "/", "counters", VZ_H5_INT64, INTEGERS, &progress);
-    vz_h5_set(file, "/", "errors", VZ_H5_DOUBLE, REALS, &progress.typical_gradient);
+    double reals[ALL_REALS];
+    sort_reals(&progress, reals, true);
+    vz_h5_set(file, "/", "errors", VZ_H5_DOUBLE, REALS, reals);
+    if (train->neural.model.charge_mode)
+        vz_h5_set(file, "/", "charge_errors", VZ_H5_DOUBLE, ALL_REALS - REALS, reals + REALS);
     write_numbers(train->comm, file, "/state", train->parameters.state,
                   train->parameters.state_size);
     const vz_ensemble *ensemble = &train->ensemble;
@@ -58,7 +84,11 @@ vz_status vz_train_load(const vz_train *train, vz_train_checkpoint *stored) {
     vz_h5_get(file, "/", "format_version", VZ_H5_INT64, 0, &stored->version);
     stored->signature = vz_h5_get_text(file, "/", "meaning", 0);
     vz_h5_get(file, "/", "counters", VZ_H5_INT64, INTEGERS, &stored->progress);
-    vz_h5_get(file, "/", "errors", VZ_H5_DOUBLE, REALS, &stored->progress.typical_gradient);
+    double reals[ALL_REALS] = {0};
+    vz_h5_get(file, "/", "errors", VZ_H5_DOUBLE, REALS, reals);
+    if (vz_h5_has(file, "/", "charge_errors"))
+        vz_h5_get(file, "/", "charge_errors", VZ_H5_DOUBLE, ALL_REALS - REALS, reals + REALS);
+    sort_reals(&stored->progress, reals, false);
     stored->state = read_numbers(file, "/state", &stored->state_size);
     if (stored->version > 3)
         vz_h5_get(file, "/", "ensemble", VZ_H5_INT64, 3, &stored->ensemble);

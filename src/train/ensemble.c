@@ -27,8 +27,9 @@ enum { FEWEST_STEPS = 1000 };    // of a member, unless the model takes fewer
 int64_t vz_ensemble_usual_size(const vz_train *train) {
     const vz_train_settings *keys = train->request.settings;
     const int64_t atoms = vz_frame_set_atoms(train->data.sets[VZ_TRAINING]);
-    const bool pays = train->neural.model.kind == VZ_MODEL_NEP && !keys->start &&
-                      keys->steps == VZ_UNSET && atoms >= FEWEST_ATOMS && atoms <= MOST_ATOMS;
+    const bool pays = train->neural.model.kind == VZ_MODEL_NEP && vz_train_is_plain(train) &&
+                      !keys->start && keys->steps == VZ_UNSET && atoms >= FEWEST_ATOMS &&
+                      atoms <= MOST_ATOMS;
     return pays ? USUAL_SIZE : 0;
 }
 

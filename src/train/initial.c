@@ -11,8 +11,10 @@
 
 #include <string.h>
 
-#define USUAL_OUTPUT 0.07 // eV; about the size of a new fit's output weights at its end
-#define SWITCH_GAIN 1.8   // the argument of its tanh in the data
+#define USUAL_OUTPUT 0.07    // eV; about the size of a new fit's output weights at its end
+#define SWITCH_GAIN 1.8      // the argument of its tanh in the data
+#define FIRST_CHARGE 0.1     // e
+#define FIRST_BORN_SCALE 1.5 // √ε∞ of a common insulator
 #define MIXING 0.7 // the size of what a member's channel gets from the others, relative to itself
 
 enum { SAMPLE = 20000 }; // atoms of each type
@@ -96,14 +98,23 @@ static void start_descriptor(vz_train *train) {
         start_channels(train, &distances, kind);
 }
 
+// A dipole weighs each pair by r², so its network starts smaller.
+static double output_size(const vz_model *model) {
+    return model->target == VZ_PREDICTS_DIPOLE ? 0.01 : 0.1;
+}
+
 // Random weights, which in the first layer act on inputs of zero mean and unit spread.
 static void start_network(vz_train *train, int type, const vz_input_statistics *inputs) {
     vz_model *model = &train->neural.model;
-    for (int kind = VZ_BLOCK_OUTPUT; kind < VZ_BLOCK_LAYERS + model->network.layers; kind++) {
+    for (int kind = VZ_BLOCK_OUTPUT;
+         kind < VZ_BLOCK_LAYERS + model->network.layers + (model->isotropic_networks ? 2 : 0);
+         kind++) {
         const vz_weight_block *block = block_of(train, type, kind);
         const int last = block->soap.columns - 1;
-        const bool is_first = kind == VZ_BLOCK_LAYERS;
-        const double size = (kind == VZ_BLOCK_OUTPUT ? 0.1 : is_first ? 0.3 : 1) / sqrt(last);
+        const bool is_first = block->is_whitened;
+        const bool is_output = kind == VZ_BLOCK_OUTPUT ||
+                               (model->isotropic_networks && kind == VZ_BLOCK_SECOND_OUTPUT);
+        const double size = (is_output ? output_size(model) : is_first ? 0.3 : 1) / sqrt(last);
         for (int row = 0; row < block->soap.rows; row++) {
             const size_t *places = block->places + row * (last + 1);
             double bias = 0.5 * noise(train, places[last]);
@@ -116,6 +127,16 @@ static void start_network(vz_train *train, int type, const vz_input_statistics *
             model->numbers[places[last]] = bias;
         }
     }
+}
+
+// Charges of zero would stay so, since their energy is quadratic in them.
+static void start_charges(vz_train *train, int type) {
+    vz_model *model = &train->neural.model;
+    const size_t *places = block_of(train, type, VZ_BLOCK_SECOND_OUTPUT)->places;
+    const int neurons = model->network.widths[1];
+    for (int h = 0; h < neurons; h++)
+        model->numbers[places[h]] = FIRST_CHARGE * noise(train, places[h]) / sqrt(neurons);
+    *model->born_scale = train->data.has_born_charges ? FIRST_BORN_SCALE : 1;
 }
 
 // The first neuron of each layer starts as a switch that is 0 for a lone atom and nearly 1 in the
@@ -140,7 +161,8 @@ static void start_switch(vz_train *train, int type, const vz_input_statistics *i
 static void fit_offsets(vz_train *train) {
     vz_model *model = &train->neural.model;
     const vz_types *types = &train->data.types;
-    const bool is_guided = vz_lone_atoms_are_known(&train->lone, types->count);
+    const bool is_guided =
+        model->target == VZ_PREDICTS_ENERGY && vz_lone_atoms_are_known(&train->lone, types->count);
     double shifts[VZ_LAST_ELEMENT] = {0};
     for (int t = 0; is_guided && t < types->count; t++)
         shifts[t] = train->lone.energies[t] - (train->request.settings->start
@@ -153,15 +175,19 @@ static void fit_offsets(vz_train *train) {
     vz_element_fit(&(vz_element_fit_problem){frames, types->count, residuals,
                                              .resolution = is_guided ? 1e-4 : 0},
                    shifts);
+    double *offsets = model->isotropic_offsets ? model->isotropic_offsets : model->offsets;
     for (int t = 0; t < types->count; t++)
-        model->offsets[vz_model_type(model, types->elements[t])] += shifts[t];
+        offsets[vz_model_type(model, types->elements[t])] += shifts[t];
 }
 
 void vz_train_pin(vz_train *train) {
     const bool only_copies = train->request.settings->start && train->progress.steps == 0;
-    if (vz_lone_atoms_are_known(&train->lone, train->data.types.count) && !only_copies)
+    vz_model *model = &train->neural.model;
+    if (model->target != VZ_PREDICTS_ENERGY) // they have no effect, but cost its file a neuron
+        memset(model->offsets, 0, (size_t)model->type_count * sizeof *model->offsets);
+    else if (vz_lone_atoms_are_known(&train->lone, train->data.types.count) && !only_copies)
         vz_pin_lone_atoms(&train->parallel, train->data.sets[VZ_TRAINING], train->lone.energies,
-                          &train->neural.model);
+                          model);
 }
 
 // A general model's channels and output weights are ten times those of a new fit, and its neurons
@@ -184,7 +210,7 @@ void vz_train_make_parameters(vz_train *train) {
     for (int t = 0; t < train->data.types.count; t++)
         types[t] = vz_model_type(model, train->data.types.elements[t]);
     train->parameters = vz_parameters_make(train->comm, model, types, train->data.types.count,
-                                           train->trains_channels);
+                                           train->trains_channels, train->data.has_born_charges);
     for (int t = 0; train->is_widened && t < train->data.types.count; t++)
         adapt_rates(train, t);
 }
@@ -212,12 +238,19 @@ void vz_train_initialise(vz_train *train) {
     for (int type = 0; type < train->data.types.count; type++) {
         vz_inputs_whiten(&inputs[type], model->network.widths[0],
                          block_of(train, type, VZ_BLOCK_LAYERS)->whitening);
+        if (model->isotropic_networks)
+            vz_inputs_whiten(&inputs[type], model->network.widths[0],
+                             block_of(train, type, VZ_BLOCK_SECOND_LAYER)->whitening);
         if (train->request.settings->start)
             continue;
         start_network(train, type, &inputs[type]);
-        start_switch(train, type, &inputs[type]);
+        if (model->target == VZ_PREDICTS_ENERGY)
+            start_switch(train, type, &inputs[type]);
+        if (model->charge_mode)
+            start_charges(train, type);
     }
-    fit_offsets(train);
+    if (model->target != VZ_PREDICTS_DIPOLE)
+        fit_offsets(train);
     vz_train_pin(train);
     memcpy(train->parameters.start, model->numbers, vz_model_size(model) * sizeof(double));
 }

@@ -4,15 +4,32 @@
 #include "io/plot/plot.h"
 #include "io/text/table.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_FORCES = 300000 }; // components of a set that are plotted, besides each frame's worst
+enum { PLOTTED = VZ_BORN_CHARGES + 1 };
+
+vz_quantity_words vz_train_words(const vz_train *train, vz_quantity quantity) {
+    static const vz_quantity_words usual[] = {{"energy", "Energy", "eV per atom", "meV/atom"},
+                                              {"force", "Force", "eV/Å", "meV/Å"},
+                                              {"virial", "Virial", "eV per atom", "meV/atom"},
+                                              {"Born charge", "Born charge", "e", "0.001e"}},
+                                   tensors[] = {[VZ_PREDICTS_DIPOLE] = {"dipole", "Dipole",
+                                                                        "per atom", "0.001/atom"},
+                                                [VZ_PREDICTS_POLARIZABILITY] = {
+                                                    "polarizability", "Polarizability", "per atom",
+                                                    "0.001/atom"}};
+    const vz_model_target target = train->neural.model.target;
+    return quantity == VZ_VIRIALS && target != VZ_PREDICTS_ENERGY ? tensors[target]
+                                                                  : usual[quantity];
+}
 
 // The points of a set: a label and the model's value each.
 typedef struct {
     vz_errors *errors;
     size_t stride, forces_seen; // one force component in `stride` is plotted
-    vz_buffer points[VZ_QUANTITIES];
+    vz_buffer points[PLOTTED];
 } survey;
 
 static void add_point(vz_buffer *points, double label, double value, double divisor) {
@@ -42,9 +59,12 @@ static void add_frame(void *context, const vz_frame *frame, const vz_prediction 
                   atoms);
     if (frame->forces)
         add_forces(out, frame, prediction->forces);
-    for (int c = 0; frame->has_virial && c < 6; c++)
+    for (int c = 0; c < vz_frame_tensor_size(frame); c++)
         add_point(&out->points[VZ_VIRIALS], frame->labels.virial[c], prediction->values.virial[c],
                   atoms);
+    for (size_t n = 0; frame->born_charges && n < 9 * frame->structure.count; n += out->stride)
+        add_point(&out->points[VZ_BORN_CHARGES], frame->born_charges[n],
+                  vz_predicted_born_charge(prediction, n), 1);
 }
 
 // Brings all ranks' points to rank 0. The caller frees the series' x.
@@ -60,7 +80,8 @@ static vz_plot_series gather(vz_comm comm, const vz_buffer *points, const char *
 }
 
 // The points in `curve` are those of the progress that are filled and in order.
-static vz_plot_panel learning_curve(const vz_train *train, double curve[3][VZ_VALIDATIONS]) {
+static vz_plot_panel learning_curve(const vz_train *train, const char *label,
+                                    double curve[3][VZ_VALIDATIONS]) {
     const vz_train_progress *progress = &train->progress;
     size_t count = 0;
     for (int slot = 0; slot < VZ_VALIDATIONS; slot++) {
@@ -70,19 +91,17 @@ static vz_plot_panel learning_curve(const vz_train *train, double curve[3][VZ_VA
             curve[row][count] = progress->curve[row][slot];
         count++;
     }
-    static const char *const labels[] = {"energy RMSE, meV per atom", "force RMSE, meV/Å",
-                                         "virial RMSE, meV per atom"};
     const vz_set judge = train->data.sets[VZ_VALIDATION].count ? VZ_VALIDATION : VZ_TRAINING;
     return (vz_plot_panel){"Learning curve",
                            {"step"},
-                           {labels[vz_errors_main_quantity(&progress->best)], VZ_PLOT_LOG},
+                           {label, VZ_PLOT_LOG},
                            {{"recent batches", VZ_PLOT_LINE, curve[0], curve[1], count},
                             {vz_set_names[judge], VZ_PLOT_LINE, curve[0], curve[2], count}}};
 }
 
 static vz_status save_curve(const vz_train *train, const vz_plot_series curves[2]) {
-    static const char *const units[] = {"meV/atom", "meV/Å", "meV/atom"};
-    const char *unit = units[vz_errors_main_quantity(&train->progress.best)];
+    const char *unit =
+        vz_train_words(train, vz_errors_main_quantity(&train->progress.best)).error_unit;
     VZ_AUTO(vz_table_free) vz_table table = {"training", curves->count};
     const size_t size = table.rows * sizeof(double);
     memcpy(vz_table_add(&table, "1", "step"), curves->x, size);
@@ -92,10 +111,14 @@ static vz_status save_curve(const vz_train *train, const vz_plot_series curves[2
 }
 
 vz_status vz_train_report(vz_train *train) {
-    vz_plot_panel panels[VZ_QUANTITIES] = {
-        {"Energy", {"label, eV per atom"}, {"model, eV per atom"}, .is_parity = true},
-        {"Force", {"label, eV/Å"}, {"model, eV/Å"}, .is_parity = true},
-        {"Virial", {"label, eV per atom"}, {"model, eV per atom"}, .is_parity = true}};
+    vz_plot_panel panels[PLOTTED];
+    char axes[PLOTTED][2][32];
+    for (int q = 0; q < PLOTTED; q++) {
+        const vz_quantity_words words = vz_train_words(train, (vz_quantity)q);
+        for (int a = 0; a < 2; a++)
+            snprintf(axes[q][a], sizeof axes[q][a], "%s, %s", a ? "model" : "label", words.unit);
+        panels[q] = (vz_plot_panel){words.title, {axes[q][0]}, {axes[q][1]}, .is_parity = true};
+    }
     for (int set = 0; set < VZ_SETS; set++) {
         // The stride is no multiple of 3, so that all axes are shown.
         const size_t atoms = (size_t)vz_frame_set_atoms(train->data.sets[set]);
@@ -103,23 +126,26 @@ vz_status vz_train_report(vz_train *train) {
         vz_parallel_fit_survey(&train->parallel, train->data.sets[set], VZ_WANT_RESULTS, add_frame,
                                &found);
         vz_comm_reduce_reals(train->comm, VZ_SUM, (double *)found.errors, VZ_ERROR_NUMBERS);
-        for (int q = 0; q < VZ_QUANTITIES; q++) {
+        for (int q = 0; q < PLOTTED; q++) {
             panels[q].series[set] = gather(train->comm, &found.points[q], vz_set_names[set]);
             vz_buffer_free(&found.points[q]);
         }
     }
-    vz_plot_panel shown[VZ_QUANTITIES + 1];
+    vz_plot_panel shown[PLOTTED + 1];
     size_t count = 0;
-    for (int q = 0; q < VZ_QUANTITIES; q++) {
+    for (int q = 0; q < PLOTTED; q++) {
         const vz_plot_series *series = panels[q].series;
         if (series[VZ_TRAINING].count + series[VZ_VALIDATION].count + series[VZ_TEST].count > 0)
             shown[count++] = panels[q];
     }
     double curve[3][VZ_VALIDATIONS];
-    shown[count++] = learning_curve(train, curve);
+    const vz_quantity_words judged =
+        vz_train_words(train, vz_errors_main_quantity(&train->progress.best));
+    VZ_AUTO_FREE char *label = vz_format("%s RMSE, %s", judged.name, judged.error_unit);
+    shown[count++] = learning_curve(train, label, curve);
     const vz_status status =
         vz_plot_save(train->comm, train->paths.plot, train->request.output, shown, count);
-    for (int n = 0; n < VZ_QUANTITIES * VZ_SETS; n++)
+    for (int n = 0; n < PLOTTED * VZ_SETS; n++)
         free((void *)panels[n / VZ_SETS].series[n % VZ_SETS].x);
     return status == VZ_OK ? save_curve(train, shown[count - 1].series) : status;
 }

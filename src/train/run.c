@@ -15,6 +15,8 @@
 #define AVERAGED 0.03        // the latest share of the steps, whose parameters are averaged
 #define CHANCE 0.4           // the relative error of the merit, as one frame measures it
 #define PATIENCE 0.4         // the share of all steps that may pass without a better model
+#define NET_CHARGE_WEIGHT                                                                          \
+    0.1                  // V/Å; keeps a qNEP's charges near neutral before their mean is removed
 #define MEMBER_COST 0.15 // the time that a member of the ensemble takes, as a share of the fit's
 
 static size_t draw_batch(vz_train *train, const vz_frame **batch) {
@@ -34,9 +36,12 @@ static size_t draw_batch(vz_train *train, const vz_frame **batch) {
 
 static vz_loss_weights merit_factors(const vz_train *train) {
     const vz_train_settings *keys = train->request.settings;
-    return (vz_loss_weights){{[VZ_ENERGIES] = train->energy_weight,
-                              [VZ_FORCES] = 1,
-                              [VZ_VIRIALS] = keys->virial_weight}};
+    return (vz_loss_weights){
+        {[VZ_ENERGIES] = train->energy_weight,
+         [VZ_FORCES] = 1,
+         [VZ_VIRIALS] = keys->data.target == VZ_PREDICTS_ENERGY ? keys->virial_weight : 1,
+         [VZ_BORN_CHARGES] = keys->born_weight,
+         [VZ_NET_CHARGES] = NET_CHARGE_WEIGHT}};
 }
 
 // A short linear warm-up, and then a linear decay to zero at the last step.
@@ -164,7 +169,7 @@ static void report_progress(const vz_train *train, head_start before) {
     train->request.monitor->progress(
         fraction_done(train, before), "step %lld, RMSE %.1f, best %.1f %s",
         (long long)progress->step, 1e3 * vz_errors_rms(&progress->recent, shown),
-        1e3 * vz_errors_rms(best, shown), shown == VZ_FORCES ? "meV/Å" : "meV/atom");
+        1e3 * vz_errors_rms(best, shown), vz_train_words(train, shown).error_unit);
 }
 
 static vz_status fit(vz_train *train, head_start before) {
@@ -242,8 +247,9 @@ vz_status vz_train_run(vz_train *train) {
     vz_train_pin(train);
     vz_inputs_set_range(&train->parallel, vz_dataset_fitted(&train->data), !train->trains_channels,
                         model);
-    VZ_TRY(vz_calibrate(&train->parallel, train->data.sets[VZ_TRAINING],
-                        train->data.sets[VZ_VALIDATION], model));
+    if (vz_train_is_plain(train))
+        VZ_TRY(vz_calibrate(&train->parallel, train->data.sets[VZ_TRAINING],
+                            train->data.sets[VZ_VALIDATION], model));
     VZ_TRY(vz_model_file_write(train->comm, train->request.output, model));
     VZ_TRY(vz_train_report(train));
     return status == VZ_STOPPED ? fail_as_stopped(train) : VZ_OK;

@@ -8,6 +8,9 @@
 const vz_option vz_train_options[] = {
     {DATA_KEY(data, NODE), "An extended XYZ file of labelled frames, or a list of files.",
      .required = true},
+    {DATA_KEY(target, CHOICE), "What the model predicts: an energy with its forces, or a tensor.",
+     .fallback = "energy",
+     .choices = (const char *const[]){"energy", "dipole", "polarizability", NULL}},
     {DATA_KEY(test, NODE), "Likewise, frames that only enter the final errors and plot."},
     {DATA_KEY(validation, REAL), "The share of 'data' that is held out to pick the best model.",
      .fallback = "0.05", .sign = VZ_NOT_NEGATIVE, .most = 0.5},
@@ -57,10 +60,15 @@ const vz_option vz_train_options[] = {
     {KEY(virial_weight, REAL),
      "Likewise, for the virial RMSE. Give 0.1 for virials that you trust.", "1/Å", "0.003",
      .sign = VZ_NOT_NEGATIVE, .most = 1e6},
+    {KEY(born_weight, REAL), "Likewise, for the RMSE of a qNEP's Born charges.", "V/Å", "0.5",
+     .sign = VZ_NOT_NEGATIVE, .most = 1e6},
     {LABEL_KEY("energy", VZ_LABEL_ENERGY), "The energy's name in the files, if it is unusual."},
     {LABEL_KEY("forces", VZ_LABEL_FORCES), "Likewise, the forces' column."},
     {LABEL_KEY("virial", VZ_LABEL_VIRIAL), "Likewise, the virial."},
     {LABEL_KEY("stress", VZ_LABEL_STRESS), "Likewise, the stress, which stands in for the virial."},
+    {LABEL_KEY("dipole", VZ_LABEL_DIPOLE), "Likewise, the dipole."},
+    {LABEL_KEY("polarizability", VZ_LABEL_POLARIZABILITY), "Likewise, the polarizability."},
+    {LABEL_KEY("born_charges", VZ_LABEL_BORN_CHARGES), "Likewise, the Born charges' column."},
     {LABEL_KEY("group", VZ_LABEL_GROUP),
      "Frames that agree in this key are held out together. Default: run."},
     {.type = VZ_OPTION_GROUP,
@@ -80,6 +88,8 @@ char *vz_train_signature(const vz_train *train) {
                     train->trains_channels ? "true" : "false");
     vz_buffer_print(&text, "energy_weight=%.12g\nvirial_weight=%.12g\n", train->energy_weight,
                     keys->virial_weight);
+    if (train->data.has_born_charges)
+        vz_buffer_print(&text, "born_weight=%.12g\n", keys->born_weight);
     if (train->version == 1)
         return text.data;
     vz_buffer_print(&text, "weights=%016llx\nkeep_outliers=%s\n",

@@ -1,6 +1,7 @@
 // Starting a fit afresh, or from its checkpoint.
 #include "train/stages.h"
 
+#include "descriptors/charges.h"
 #include "io/claim.h"
 #include "io/model/model_file.h"
 #include "io/model/nep_file.h"
@@ -43,19 +44,29 @@ vz_status vz_train_check_start(const vz_node *node, const vz_potential *start, c
     return VZ_OK;
 }
 
-static vz_status copy_start(vz_train *train) {
+static vz_status load_start(const vz_train *train, vz_potential *start) {
     const vz_train_settings *keys = train->request.settings;
-    VZ_AUTO(vz_potential_free) vz_potential start = {0};
-    VZ_TRY(vz_potential_load(train->comm, keys->start, &start));
+    if (!keys->start)
+        return VZ_OK;
+    VZ_TRY(vz_potential_load_any(train->comm, keys->start, start));
+    const char *target =
+        start->terms->predicts ? start->terms->predicts : vz_model_targets[VZ_PREDICTS_ENERGY];
+    if (strcmp(target, vz_model_targets[keys->data.target]) != 0)
+        return VZ_BAD_VALUE(keys->start, "%s predicts the %s, so give target=%s", start->name,
+                            target, target);
+    return VZ_OK;
+}
+
+static vz_status copy_start(vz_train *train, const vz_potential *start) {
+    const vz_train_settings *keys = train->request.settings;
     for (int t = 0; t < train->data.types.count; t++)
-        VZ_TRY(
-            vz_train_check_start(keys->start, &start, "the data", train->data.types.elements[t]));
-    const vz_neural *neural = vz_neural_of(&start);
+        VZ_TRY(vz_train_check_start(keys->start, start, "the data", train->data.types.elements[t]));
+    const vz_neural *neural = vz_neural_of(start);
     VZ_TRY(vz_shape_check_unused(train->request.given, &keys->shape, &neural->model));
     const bool keeps = keys->keep_elements < 0
                            ? neural->model.type_count <= FEW_ELEMENTS || train->version <= 2
                            : keys->keep_elements;
-    vz_model_subset(&neural->model, keeps ? &start.terms->types : &train->data.types,
+    vz_model_subset(&neural->model, keeps ? &start->terms->types : &train->data.types,
                     &train->neural.model);
     vz_model *model = &train->neural.model;
     train->inherited_channels[0] = model->radial.channels;
@@ -63,18 +74,20 @@ static vz_status copy_start(vz_train *train) {
     // A general model has few descriptors, since it needs them for every pair of elements.
     const bool is_general =
         neural->model.type_count > FEW_ELEMENTS && model->type_count < neural->model.type_count;
-    const bool can_widen = model->kind == VZ_MODEL_NEP && keys->learn_channels != 0;
+    const bool can_widen =
+        model->kind == VZ_MODEL_NEP && keys->learn_channels != 0 && vz_train_is_plain(train);
     VZ_REQUIRE(can_widen || keys->widen != 1,
-               "widen: only a NEP whose channels are fitted can be widened");
+               "widen: only a NEP of the energy alone, whose channels are fitted, can be widened");
     train->is_widened = keys->widen < 0 ? is_general && can_widen : keys->widen;
     if (train->is_widened)
         vz_shape_widen(model);
-    train->start_fingerprint = start.fingerprint;
+    train->start_fingerprint = start->fingerprint;
     return VZ_OK;
 }
 
 static vz_status make_new(vz_train *train) {
     vz_shape_settings shape = train->request.settings->shape;
+    shape.target = train->request.settings->data.target;
     shape.always_flexible = train->version == 1;
     shape.has_one_size = train->version <= 3;
     vz_model *model = &train->neural.model;
@@ -89,9 +102,9 @@ static vz_status make_new(vz_train *train) {
     return VZ_OK;
 }
 
-static vz_status make_model(vz_train *train) {
+static vz_status make_model(vz_train *train, const vz_potential *start) {
     const vz_train_settings *keys = train->request.settings;
-    VZ_TRY(keys->start ? copy_start(train) : make_new(train));
+    VZ_TRY(keys->start ? copy_start(train, start) : make_new(train));
     const vz_model *model = &train->neural.model;
     vz_neural_angular_make(model, &train->neural.angular);
     const bool needs_mixing = model->kind == VZ_MODEL_NEP || model->type_count > 1;
@@ -198,6 +211,7 @@ static void note_idle_keys(const vz_train *train) {
         bool is_idle;
     } keys[] = {{"energy_weight", "'data' has no energies", !has_energy},
                 {"virial_weight", "'data' has no virials", !has_virial},
+                {"born_weight", "there are no Born charges to fit", !train->data.has_born_charges},
                 {"keep_elements", "there is no 'start'", !train->request.settings->start},
                 {"widen", "there is no 'start'", !train->request.settings->start},
                 {"group_key", "validation=0 holds nothing out",
@@ -205,6 +219,11 @@ static void note_idle_keys(const vz_train *train) {
     for (size_t k = 0; k < VZ_COUNT(keys); k++)
         if (keys[k].is_idle && vz_node_find(train->request.given, keys[k].key))
             train->request.monitor->note("%s has no effect, since %s", keys[k].key, keys[k].reason);
+    if (train->neural.model.charge_mode && !train->data.has_born_charges &&
+        !train->request.settings->start)
+        train->request.monitor->note(
+            "'data' has no Born charges, so the charges' overall sign is arbitrary and ε∞ stays 1; "
+            "the model will suit dynamics, but no electric field");
 }
 
 static void note_gpumd_limits(const vz_train *train) {
@@ -216,11 +235,23 @@ static void note_gpumd_limits(const vz_train *train) {
                                      excesses.data + 1);
 }
 
+static vz_status check_target(const vz_train_request *request) {
+    static const char *const keys[] = {"charge_mode",   "zbl",         "energy_weight",
+                                       "virial_weight", "born_weight", "lone_atom_energy",
+                                       "keep_outliers"};
+    const vz_model_target target = request->settings->data.target;
+    for (size_t k = 0; k < VZ_COUNT(keys) && target != VZ_PREDICTS_ENERGY; k++)
+        VZ_REQUIRE(!vz_node_find(request->given, keys[k]), "%s: does not apply to target=%s",
+                   keys[k], vz_model_targets[target]);
+    return VZ_OK;
+}
+
 vz_status vz_train_start(vz_comm comm, const vz_train_request *request, vz_train *train) {
     *train = (vz_train){comm, *request};
     const vz_train_settings *keys = request->settings;
     VZ_REQUIRE(!keys->start || keys->ensemble == VZ_UNSET || keys->ensemble == 0,
                "ensemble: its members start from random weights, so it cannot go with 'start'");
+    VZ_TRY(check_target(request));
     VZ_TRY(claim_outputs(train));
     VZ_TRY(vz_comm_agree(comm, vz_lapack_load()));
     VZ_AUTO(vz_train_checkpoint_free)
@@ -231,10 +262,17 @@ vz_status vz_train_start(vz_comm comm, const vz_train_request *request, vz_train
     train->version = stored.version;
 
     vz_dataset *data = &train->data;
-    VZ_TRY(vz_dataset_load(comm, &keys->data, request->simd, request->monitor, data));
+    VZ_AUTO(vz_potential_free) vz_potential start = {0};
+    VZ_TRY(load_start(train, &start));
+    vz_data_settings wanted = keys->data;
+    wanted.takes_born_charges =
+        keys->shape.charge_mode > 0 || (keys->start && vz_charge_model_of(&start));
+    VZ_TRY(vz_dataset_load(comm, &wanted, request->simd, request->monitor, data));
     VZ_TRY(train->version == 1 ? ignore_weights(train)
                                : vz_sampling_apply_weights(data, request->monitor));
-    VZ_TRY(make_model(train));
+    VZ_TRY(make_model(train, &start));
+    VZ_REQUIRE(vz_train_is_plain(train) || keys->ensemble <= 0,
+               "ensemble: is for models of the energy alone");
     const vz_frame_format format = vz_parallel_fit_format(&train->neural.model, &data->types,
                                                           request->simd, request->precision);
     VZ_TRY(vz_frame_set_make_lists(comm, data->all, &format));
@@ -246,7 +284,7 @@ vz_status vz_train_start(vz_comm comm, const vz_train_request *request, vz_train
     plan(train);
     if (train->resumed && keys->steps == VZ_UNSET) // the trial fit depends on them
         train->progress.steps = stored.progress.steps;
-    if (train->version > 1) {
+    if (train->version > 1 && keys->data.target == VZ_PREDICTS_ENERGY) {
         VZ_TRY(vz_train_vet_data(train));
         VZ_TRY(vz_anchors_make(data, &train->lone, &format, &train->anchors));
     }

@@ -16,7 +16,7 @@ typedef struct {
     vz_shape_settings shape;
     int learn_channels, keep_elements, widen; // 0, 1, or −1 for the default
     int64_t steps, batch, ensemble;
-    double learning_rate, weight_decay, energy_weight, virial_weight;
+    double learning_rate, weight_decay, energy_weight, virial_weight, born_weight;
     vz_interval checkpoint_every;
     bool resume;
 } vz_train_settings;
@@ -88,6 +88,18 @@ typedef struct {
     bool resumed;
     vz_errors errors[VZ_SETS]; // of the model written
 } vz_train;
+
+// Whether the model has an energy and nothing else.
+static inline bool vz_train_is_plain(const vz_train *train) {
+    return train->neural.model.target == VZ_PREDICTS_ENERGY && !train->neural.model.charge_mode;
+}
+
+// For the user: what a quantity is in this fit, the unit of its labels, and a thousandth of that.
+typedef struct {
+    const char *name, *title, *unit, *error_unit;
+} vz_quantity_words;
+
+vz_quantity_words vz_train_words(const vz_train *train, vz_quantity quantity);
 
 // Refuses a model from `node` that cannot be fine-tuned on an element, which `owner` has.
 vz_status vz_train_check_start(const vz_node *node, const vz_potential *start, const char *owner,

@@ -45,13 +45,13 @@ static vz_frame make_frame(int index, const vz_types *types) {
 }
 
 static void check_gradient(vz_parallel_fit *parallel, vz_model *model, vz_frame_set frames) {
-    const vz_loss_weights weights = {{7, 1, 3}};
+    const vz_loss_weights weights = {{7, 1, 3, 2, 5}};
     const vz_frame *const batch[] = {frames.frames, frames.frames + 1, frames.frames + 2};
     const size_t size = vz_model_trained_size(model);
     VZ_AUTO_FREE double *gradient = VZ_NEW(double, size);
     vz_parallel_fit_gradient(parallel, batch, FRAMES, &weights, true, gradient);
     double largest = 0;
-    for (size_t p = 0; p < size; p += p < 3 ? 1 : 1 + size / 150) {
+    for (size_t p = 0; p < size; p += p < 3 || p + 12 + size / 150 > size ? 1 : 1 + size / 150) {
         const double start = model->numbers[p], step = 1e-4;
         double losses[2];
         for (int side = 0; side < 2; side++) {
@@ -81,7 +81,9 @@ static void check_model(vz_shape_settings shape, const vz_types *known, const vz
     }
     for (size_t p = 0; p < vz_model_trained_size(model); p++)
         model->numbers[p] = 0.15 * noise();
-    model->zbl = VZ_ZBL_UNIVERSAL;
+    if (model->born_scale)
+        *model->born_scale = 1.3;
+    model->zbl = model->target == VZ_PREDICTS_ENERGY ? VZ_ZBL_UNIVERSAL : VZ_ZBL_NONE;
     model->zbl_outer = 2.2;
     vz_neural_angular_make(model, &neural.angular);
     const vz_frame_format format =
@@ -89,6 +91,14 @@ static void check_model(vz_shape_settings shape, const vz_types *known, const vz
     vz_frame frames[FRAMES];
     for (int f = 0; f < FRAMES; f++) {
         frames[f] = make_frame(f, present);
+        frames[f].is_dipole = model->target == VZ_PREDICTS_DIPOLE;
+        if (model->target != VZ_PREDICTS_ENERGY) {
+            vz_frame_drop(&frames[f], VZ_ENERGIES);
+            vz_frame_drop(&frames[f], VZ_FORCES);
+        }
+        const size_t count = model->charge_mode && f != 1 ? 9 * frames[f].structure.count : 0;
+        for (size_t n = 0; n < count; n++)
+            VZ_RESERVE(frames[f].born_charges, n + 1)[n] = noise();
         assert_int_equal(vz_frame_make_lists(&frames[f], &format), VZ_OK);
     }
     vz_parallel_fit parallel =
@@ -120,9 +130,22 @@ static void nep_gradient(void **state) {
     check_model(shape, &alloy, &(vz_types){2, {29, 79}});
 }
 
+static void second_output_gradient(void **state) {
+    (void)state;
+    vz_shape_settings shape = {VZ_MODEL_NEP,         .channels = {2, {3, 2}},
+                               .basis = {2, {5, 4}}, .neurons = {1, {3}},
+                               .l_max = 4,           .power = VZ_UNSET};
+    for (shape.charge_mode = 2; shape.charge_mode > 0; shape.charge_mode--)
+        check_model(shape, &alloy, &alloy);
+    for (shape.target = VZ_PREDICTS_DIPOLE; shape.target <= VZ_PREDICTS_POLARIZABILITY;
+         shape.target++)
+        check_model(shape, &alloy, &alloy);
+}
+
 int main(void) {
     omp_set_num_threads(1);
     const struct CMUnitTest tests[] = {cmocka_unit_test(spherical_gradient),
-                                       cmocka_unit_test(nep_gradient)};
+                                       cmocka_unit_test(nep_gradient),
+                                       cmocka_unit_test(second_output_gradient)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,8 +30,10 @@ static void print_plan(const vz_train *train) {
               train->request.settings->data.teacher ? "" : " with", data->label_names.data);
     if (data->unused_names.size > 0)
         cli_print("unused    %s\n", data->unused_names.data);
-    VZ_AUTO_FREE char *lone = vz_lone_atoms_describe(&train->lone, &data->types);
-    cli_print("lone atom  %s\n", lone);
+    if (train->neural.model.target == VZ_PREDICTS_ENERGY) {
+        VZ_AUTO_FREE char *lone = vz_lone_atoms_describe(&train->lone, &data->types);
+        cli_print("lone atom  %s\n", lone);
+    }
     cli_print("model      %s; %zu parameters\n", description, train->parameters.count);
     if (train->ensemble.size > 0)
         cli_print("ensemble   %lld of %lld members fitted%s\n", (long long)train->ensemble.fitted,
@@ -45,15 +47,24 @@ static void print_plan(const vz_train *train) {
 static void print_errors(const vz_train *train) {
     cli_print("\nthe best model is that of step %lld of %lld taken\n\n",
               (long long)train->progress.best_step, (long long)train->progress.step);
-    cli_print("%-18s   energy, meV/atom       force, meV/Å   virial, meV/atom\n", "");
+    const vz_model *model = &train->neural.model;
+    const bool is_tensor = model->target != VZ_PREDICTS_ENERGY;
+    const vz_quantity first = is_tensor ? VZ_VIRIALS : VZ_ENERGIES,
+                      last = train->data.has_born_charges ? VZ_BORN_CHARGES : VZ_VIRIALS;
+    if (is_tensor)
+        cli_print("%-18s   %s per atom, in thousandths of the labels' unit\n", "",
+                  vz_model_targets[model->target]);
+    else
+        cli_print("%-18s   energy, meV/atom       force, meV/Å   virial, meV/atom%s\n", "",
+                  last == VZ_BORN_CHARGES ? "      Born, 0.001 e" : "");
     cli_print("%-11s %6s", "set", "frames");
-    for (int q = 0; q < VZ_QUANTITIES; q++)
+    for (vz_quantity q = first; q <= last; q++)
         cli_print(" %9s %8s", "RMSE", "MAE");
     for (int set = 0; set < VZ_SETS; set++) {
         if (train->data.sets[set].count == 0)
             continue;
         cli_print("\n%-11s %6zu", vz_set_names[set], train->data.sets[set].count);
-        for (vz_quantity q = 0; q < VZ_QUANTITIES; q++) {
+        for (vz_quantity q = first; q <= last; q++) {
             const vz_error_sums *sums = &train->errors[set].of[q];
             if (sums->count > 0)
                 cli_print(" %9.2f %8.2f", 1e3 * vz_errors_rms(&train->errors[set], q),
@@ -62,6 +73,8 @@ static void print_errors(const vz_train *train) {
                 cli_print(" %9s %8s", "-", "-");
         }
     }
+    if (train->data.has_born_charges)
+        cli_print("\n\nε∞ is %.4g", pow(*model->born_scale, 2));
     cli_print("\n\nwrote %s and %s\n", train->request.output, train->paths.plot);
 }
 

@@ -51,20 +51,26 @@ void vz_element_fit(const vz_element_fit_problem *problem, double *values) {
 typedef struct {
     const vz_frame *first;
     double *residuals;
+    bool of_diagonal;
 } residual_list;
 
 static void set_residual(void *context, const vz_frame *frame, const vz_prediction *prediction) {
     const residual_list *list = context;
-    list->residuals[frame - list->first] =
-        frame->has_energy
-            ? (frame->labels.energy - prediction->values.energy) / (double)frame->structure.total
-            : (double)NAN;
+    double miss =
+        frame->has_energy ? frame->labels.energy - prediction->values.energy : (double)NAN;
+    if (list->of_diagonal) {
+        miss = frame->has_virial ? 0 : (double)NAN;
+        for (int a = 0; a < 3; a++)
+            miss += (frame->labels.virial[a] - prediction->values.virial[a]) / 3;
+    }
+    list->residuals[frame - list->first] = miss / (double)frame->structure.total;
 }
 
 double *vz_energy_residuals(vz_parallel_fit *parallel, vz_frame_set frames) {
     double *residuals = VZ_NEW(double, frames.count);
-    vz_parallel_fit_survey(parallel, frames, VZ_WANT_RESULTS, set_residual,
-                           &(residual_list){frames.frames, residuals});
+    vz_parallel_fit_survey(
+        parallel, frames, VZ_WANT_RESULTS, set_residual,
+        &(residual_list){frames.frames, residuals, parallel->neural->model.isotropic_offsets});
     vz_comm_reduce_reals(parallel->comm, VZ_SUM, residuals, frames.count);
     return residuals;
 }

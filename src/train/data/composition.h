@@ -21,6 +21,6 @@ typedef struct {
 // Updates `values` by the smallest change that fits, since the data need not tell the types apart.
 void vz_element_fit(const vz_element_fit_problem *problem, double *values);
 
-// Each frame's energy label less the model's energy, in eV per atom; NaN without a label. The
-// caller frees them.
+// Each frame's energy label less the model's energy, in eV per atom; NaN without a label. For a
+// polarizability they are those of its diagonal's mean. The caller frees them.
 double *vz_energy_residuals(vz_parallel_fit *parallel, vz_frame_set frames);

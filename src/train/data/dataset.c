@@ -1,6 +1,7 @@
 #include "train/data/dataset.h"
 
-#include "potential/neural/neural.h"
+#include "descriptors/charges.h"
+#include "descriptors/tensors.h"
 #include "train/data/teacher.h"
 
 #include <string.h>
@@ -44,6 +45,17 @@ static void list_name(vz_buffer *names, const char *name) {
         vz_buffer_print(names, "%s", entry);
 }
 
+static bool fits_tensor(const reader *in) {
+    return in->settings->target != VZ_PREDICTS_ENERGY;
+}
+
+// `tensor` is the kind that gives the frame's virial.
+static bool is_fitted(const reader *in, vz_label_kind kind, vz_label_kind tensor) {
+    const bool is_response = kind > VZ_LABEL_GROUP && kind == in->labels.response;
+    return !in->settings->teacher &&
+           (is_response || (!fits_tensor(in) && (kind <= VZ_LABEL_FORCES || kind == tensor)));
+}
+
 // Sorts the frame's keys and columns into those that give its labels and those that go unused.
 static void record_names(reader *in, vz_label_kind tensor) {
     vz_found_labels *found = &in->labels.found;
@@ -51,14 +63,12 @@ static void record_names(reader *in, vz_label_kind tensor) {
         vz_label_kind kind = 0;
         while (kind < VZ_LABEL_KINDS && strcmp(name, found->names[kind]) != 0)
             kind++;
-        if (*name && kind != VZ_LABEL_GROUP &&
-            (in->settings->teacher || (kind > VZ_LABEL_FORCES && kind != tensor)))
+        if (*name && kind != VZ_LABEL_GROUP && !is_fitted(in, kind, tensor))
             list_name(&in->data->unused_names, name);
     }
     for (vz_label_kind kind = 0; kind < VZ_LABEL_KINDS; kind++) {
         in->has_met[kind] |= *found->names[kind] != '\0';
-        if (*found->names[kind] && !in->settings->teacher &&
-            (kind <= VZ_LABEL_FORCES || kind == tensor))
+        if (*found->names[kind] && is_fitted(in, kind, tensor))
             list_name(&in->data->label_names, found->names[kind]);
     }
 }
@@ -72,7 +82,8 @@ static void take_weights(reader *in, vz_label_kind tensor, vz_frame *frame) {
         !found->has_weight[tensor] && (*found->names[other] || in->settings->teacher);
     const vz_label_kind kinds[] = {VZ_LABEL_ENERGY, VZ_LABEL_FORCES, borrows ? other : tensor};
     for (int q = 0; q < VZ_QUANTITIES; q++) {
-        const double weight = found->frame_weight * found->weights[kinds[q]];
+        const double weight =
+            found->frame_weight * (fits_tensor(in) ? 1 : found->weights[kinds[q]]);
         frame->weights[q] = weight > 0 ? weight : -1;
     }
     if (found->has_weight[other] && !borrows)
@@ -87,12 +98,28 @@ static vz_status check_labels(const vz_frame *frame) {
     largest /= (double)frame->structure.count;
     for (size_t n = 0; frame->forces && n < 3 * frame->structure.count; n++)
         largest = fmax(largest, fabs(frame->forces[n]));
+    for (size_t n = 0; frame->born_charges && n < 9 * frame->structure.count; n++)
+        largest = fmax(largest, fabs(frame->born_charges[n]));
     VZ_REQUIRE(largest < LARGEST_LABEL, "a label is beyond the limit of %g per atom",
                LARGEST_LABEL);
     return VZ_OK;
 }
 
+static vz_status take_tensor(reader *in, vz_frame *frame) {
+    const vz_found_labels *found = &in->labels.found;
+    lack *missing = &in->lacks[LACKS_ALL];
+    frame->has_virial = *found->names[in->labels.response];
+    memcpy(frame->labels.virial, found->tensor, sizeof found->tensor);
+    if (!frame->has_virial && missing->count++ == 0) {
+        missing->first = frame->index;
+        memcpy(missing->lookalike, found->lookalikes[in->labels.response], VZ_LABEL_NAME);
+    }
+    return check_labels(frame);
+}
+
 static vz_status take_labels(reader *in, vz_label_kind tensor, vz_frame *frame) {
+    if (fits_tensor(in))
+        return take_tensor(in, frame);
     vz_found_labels *found = &in->labels.found;
     const vz_cell *cell = &frame->structure.cell;
     const bool has_stress = tensor == VZ_LABEL_STRESS;
@@ -101,7 +128,8 @@ static vz_status take_labels(reader *in, vz_label_kind tensor, vz_frame *frame) 
     frame->labels.energy = found->energy;
     frame->forces = found->forces;
     frame->has_forces = frame->forces;
-    found->forces = NULL;
+    frame->born_charges = found->born_charges;
+    found->forces = found->born_charges = NULL;
     for (int c = 0; c < 6 && has_stress; c++)
         VZ_REQUIRE(fabs(found->stress[c]) < LARGEST_STRESS,
                    "%s holds %g, beyond the limit of %g eV/Å³; is it in bar?",
@@ -123,13 +151,13 @@ static vz_status take_labels(reader *in, vz_label_kind tensor, vz_frame *frame) 
 
 static vz_status report_lacks(const reader *in, const char *path, int64_t frames) {
     VZ_AUTO(vz_buffer_free) vz_buffer hints = {0};
-    for (int kind = 0; kind < LACKS_ALL; kind++) {
+    vz_buffer_print(&hints, "%s", "");
+    for (int kind = 0; kind < LACKS_ALL && !fits_tensor(in); kind++) {
         const lack *missing = &in->lacks[kind];
         const char *word = vz_label_words[kind], *wanted = in->labels.wanted[kind];
         VZ_REQUIRE(!wanted || missing->count < frames, "%s_key: no frame of %s has '%s'", word,
                    path, wanted);
         const size_t hint = hints.size;
-        vz_buffer_print(&hints, "%s", "");
         if (*missing->lookalike)
             vz_buffer_print(&hints, "; %s_key=%s would take that label", word, missing->lookalike);
         const bool is_usual =
@@ -141,6 +169,11 @@ static vz_status report_lacks(const reader *in, const char *path, int64_t frames
                               (long long)missing->first, hints.data + hint);
     }
     const lack *all = &in->lacks[LACKS_ALL];
+    const char *tensor = vz_label_words[in->labels.response];
+    VZ_REQUIRE(all->count < frames || !fits_tensor(in),
+               "%s has no %s under its usual names. Name it with %s_key=%s, or let teacher=MODEL "
+               "label it",
+               path, tensor, tensor, all->lookalike);
     VZ_REQUIRE(all->count < frames,
                "%s has no energies, forces or virials under their usual names%s%s. Name them with "
                "energy_key= and forces_key=, or let teacher=MODEL label it%s",
@@ -160,6 +193,9 @@ static uint64_t fingerprint(const vz_frame *frame, uint64_t hash) {
     hash = XXH3_64bits_withSeed(&frame->labels, sizeof frame->labels, hash);
     hash = XXH3_64bits_withSeed(frame->forces,
                                 frame->forces ? 3 * structure->count * sizeof(double) : 0, hash);
+    if (frame->born_charges)
+        hash =
+            XXH3_64bits_withSeed(frame->born_charges, 9 * structure->count * sizeof(double), hash);
     for (const vz_atom *atom = structure->atoms; atom < structure->atoms + structure->count; atom++)
         hash = XXH3_64bits_withSeed(atom->position, sizeof atom->position, hash + atom->element);
     return hash;
@@ -178,6 +214,7 @@ static void keep(reader *in, vz_frame *frame) {
     vz_frame_set *all = &data->all;
     vz_structure *structure = &frame->structure;
     if (!in->is_test) {
+        data->has_born_charges |= frame->born_charges != NULL;
         data->fingerprint = fingerprint(frame, data->fingerprint);
         data->weights_fingerprint =
             XXH3_64bits_withSeed(frame->weights, sizeof frame->weights, data->weights_fingerprint);
@@ -197,7 +234,8 @@ static void keep(reader *in, vz_frame *frame) {
         vz_structure_free(structure);
         *structure = outline;
         free(frame->forces);
-        frame->forces = NULL;
+        free(frame->born_charges);
+        frame->forces = frame->born_charges = NULL;
     }
     if ((all->count & (all->count - 1)) == 0)
         VZ_RESIZE(all->frames, 2 * all->count);
@@ -218,6 +256,13 @@ static vz_status read_file(reader *in, const char *path) {
         VZ_TRY(vz_structure_file_next(&file, &frame.structure, NULL, &found));
         if (!found)
             return is_taught ? VZ_OK : report_lacks(in, path, file.next);
+        frame.is_dipole = in->settings->target == VZ_PREDICTS_DIPOLE;
+        VZ_REQUIRE(
+            !in->settings->takes_born_charges ||
+                vz_cell_periodic_count(&frame.structure.cell) % 3 == 0,
+            "%s, frame %lld: a fit with charges needs frames that repeat in all directions or "
+            "in none; give it vacuum and pbc=\"T T T\"",
+            path, (long long)frame.index);
         const bool has_group = *in->labels.found.names[VZ_LABEL_GROUP];
         frame.group = has_group ? in->labels.found.group : in->data->all.count;
         frame.is_isolated = in->labels.found.is_isolated && frame.structure.count == 1;
@@ -263,11 +308,15 @@ static vz_status number_types(vz_frame *frame, const vz_types *types) {
 static vz_status read_all(reader *in) {
     vz_dataset *data = in->data;
     const char *const *wanted = in->labels.wanted;
-    for (int kind = 0; kind < VZ_LABEL_GROUP; kind++)
-        VZ_REQUIRE(!wanted[kind] || !in->settings->teacher,
+    for (int kind = 0; kind < VZ_LABEL_KINDS; kind++)
+        VZ_REQUIRE(!wanted[kind] || kind == VZ_LABEL_GROUP || !in->settings->teacher,
                    "%s_key: the teacher replaces the files' labels", vz_label_words[kind]);
+    for (vz_label_kind kind = 0; kind < VZ_LABEL_KINDS; kind++)
+        VZ_REQUIRE(!wanted[kind] || kind == VZ_LABEL_GROUP ||
+                       is_fitted(in, kind, VZ_LABEL_VIRIAL) || is_fitted(in, kind, VZ_LABEL_STRESS),
+                   "%s_key: this kind of model has no use for that label", vz_label_words[kind]);
     VZ_TRY(read_files(in, in->settings->data));
-    for (int kind = VZ_LABEL_STRESS; kind <= VZ_LABEL_GROUP; kind++)
+    for (int kind = VZ_LABEL_STRESS; kind < VZ_LABEL_KINDS; kind++)
         VZ_REQUIRE(!wanted[kind] || in->has_met[kind], "%s_key: no frame of 'data' has '%s'",
                    vz_label_words[kind], wanted[kind]);
     const size_t count = data->all.count;
@@ -290,12 +339,19 @@ static void end_list(vz_buffer *names) {
 vz_status vz_dataset_load(vz_comm comm, const vz_data_settings *settings, vz_simd simd,
                           const vz_monitor *monitor, vz_dataset *data) {
     VZ_AUTO(vz_potential_free) vz_potential teacher = {0};
+    const vz_model_target target = settings->target;
     if (settings->teacher)
-        VZ_TRY(vz_potential_load(comm, settings->teacher, &teacher));
+        VZ_TRY(target == VZ_PREDICTS_ENERGY
+                   ? vz_potential_load(comm, settings->teacher, &teacher)
+                   : vz_tensor_model_load(comm, settings->teacher, target, &teacher));
     data->comm = comm;
     data->fingerprint = teacher.fingerprint;
     VZ_AUTO(release_reader) reader in = {settings, monitor, data};
     memcpy((void *)in.labels.wanted, (const void *)settings->label_keys, sizeof in.labels.wanted);
+    in.labels.response = target == VZ_PREDICTS_DIPOLE           ? VZ_LABEL_DIPOLE
+                         : target == VZ_PREDICTS_POLARIZABILITY ? VZ_LABEL_POLARIZABILITY
+                         : settings->takes_born_charges         ? VZ_LABEL_BORN_CHARGES
+                                                                : 0;
     VZ_TRY(vz_comm_agree(comm, read_all(&in)));
     end_list(&data->label_names);
     end_list(&data->unused_names);
@@ -304,7 +360,10 @@ vz_status vz_dataset_load(vz_comm comm, const vz_data_settings *settings, vz_sim
         return VZ_OK;
     data->has_neural_teacher = vz_neural_of(&teacher) || vz_potential_passes_messages(&teacher);
     vz_buffer_print(&data->label_names, " by the teacher, %s", teacher.name);
-    VZ_TRY(vz_teacher_label(comm, &teacher, simd, data->all));
+    data->has_born_charges = settings->takes_born_charges && vz_charge_model_of(&teacher);
+    VZ_TRY(vz_teacher_label(comm, &teacher, simd, data->has_born_charges, data->all));
+    if (target != VZ_PREDICTS_ENERGY)
+        return VZ_OK;
     return vz_teacher_label_lone_atoms(comm, &teacher, simd, data->sets[VZ_TRAINING], &data->types,
                                        data->taught);
 }

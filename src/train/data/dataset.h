@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/monitor.h"
+#include "io/model/model.h"
 #include "potential/parameters.h"
 #include "structure/source.h"
 #include "train/data/frame.h"
@@ -9,6 +10,8 @@
 typedef struct {
     const vz_node *data, *test, *teacher;
     double validation;
+    vz_model_target target;
+    bool takes_born_charges; // no key
     const char *label_keys[VZ_LABEL_KINDS];
     vz_reading_settings reading;
 } vz_data_settings;
@@ -27,7 +30,7 @@ typedef struct {
     vz_buffer label_names;    // where the labels came from, for the user
     vz_buffer unused_names;   // the files' other keys and columns, likewise
     vz_element_values taught; // the teacher's energy of each lone atom in eV, or NaN
-    bool has_neural_teacher;
+    bool has_neural_teacher, has_born_charges;
 } vz_dataset;
 
 // Every rank reads all frames, and keeps the atoms of its share. Notes the frames that lack labels.

@@ -108,13 +108,15 @@ vz_status vz_frame_make_lists(vz_frame *frame, const vz_frame_format *format) {
 void vz_frame_free(vz_frame *frame) {
     vz_structure_free(&frame->structure);
     free(frame->forces);
+    free(frame->born_charges);
     free(frame->types);
     free(frame->lists.sites);
     *frame = (vz_frame){0};
 }
 
 bool vz_frame_has(const vz_frame *frame, vz_quantity quantity) {
-    return (bool[]){frame->has_energy, frame->has_forces, frame->has_virial}[quantity];
+    return (bool[]){frame->has_energy, frame->has_forces, frame->has_virial, frame->born_charges,
+                    true}[quantity];
 }
 
 void vz_frame_drop(vz_frame *frame, vz_quantity quantity) {
@@ -128,7 +130,7 @@ void vz_frame_drop(vz_frame *frame, vz_quantity quantity) {
 }
 
 double vz_frame_weight(const vz_frame *frame, vz_quantity quantity) {
-    const double weight = frame->weights[quantity];
+    const double weight = frame->weights[quantity < VZ_QUANTITIES ? quantity : VZ_FORCES];
     return vz_frame_has(frame, quantity) * (weight > 0 ? weight : 1);
 }
 

@@ -18,7 +18,17 @@ typedef struct {
     int longest;           // known to every rank
 } vz_frame_lists;
 
-typedef enum { VZ_ENERGIES, VZ_FORCES, VZ_VIRIALS, VZ_QUANTITIES } vz_quantity;
+// A dipole or a polarizability takes the place of the virial.
+typedef enum {
+    VZ_ENERGIES,
+    VZ_FORCES,
+    VZ_VIRIALS,
+    VZ_QUANTITIES,
+    // Only a model with charges has errors of these, which take the weight of the forces.
+    VZ_BORN_CHARGES = VZ_QUANTITIES,
+    VZ_NET_CHARGES, // for each atom, before their mean is removed
+    VZ_ERROR_KINDS
+} vz_quantity;
 
 typedef struct {
     vz_structure structure;
@@ -28,8 +38,10 @@ typedef struct {
     int64_t index;    // in the file
     uint64_t group;   // frames of one group stay on one side of the split
     bool has_energy, has_forces, has_virial;
+    bool is_dipole; // the labels' virial, which then has three components
     vz_frame_values labels;
     double *forces;                // [atom][3], or NULL
+    double *born_charges;          // [atom][9], or NULL
     double weights[VZ_QUANTITIES]; // factors on the squared errors; −1 marks one read as zero
     bool is_isolated;              // its file calls it a lone atom
     bool is_lone;                  // its atoms are of one element, and have no bonds
@@ -56,6 +68,10 @@ typedef struct {
 // and `is_cluster`. Not collective.
 vz_status vz_frame_make_lists(vz_frame *frame, const vz_frame_format *format);
 void vz_frame_free(vz_frame *frame);
+
+static inline int vz_frame_tensor_size(const vz_frame *frame) {
+    return !frame->has_virial ? 0 : frame->is_dipole ? 3 : 6;
+}
 
 bool vz_frame_has(const vz_frame *frame, vz_quantity quantity);
 void vz_frame_drop(vz_frame *frame, vz_quantity quantity);

@@ -1,6 +1,10 @@
 #include "train/data/teacher.h"
 
+#include "descriptors/charges.h"
+#include "descriptors/tensors.h"
 #include "system/label.h"
+
+#include <string.h>
 
 #define EMPTY_CELL 200.0 // Å
 
@@ -18,23 +22,51 @@ static vz_status evaluate(const vz_potential *teacher, vz_simd simd, vz_frame *f
     return VZ_OK;
 }
 
+static vz_status predict_tensor(const vz_potential *teacher, vz_simd simd, vz_frame *frame) {
+    const vz_describer describer = {vz_neural_of(teacher), simd, VZ_DOUBLE};
+    double tensor[9] = {0};
+    VZ_TRY(vz_tensor_predict(VZ_COMM_SELF, &describer, &frame->structure, tensor));
+    for (int c = 0; c < 6; c++)
+        frame->labels.virial[c] =
+            tensor[frame->is_dipole ? c : 3 * vz_voigt_axes[c][0] + vz_voigt_axes[c][1]];
+    return VZ_OK;
+}
+
+static vz_status predict_born_charges(const vz_potential *teacher, vz_simd simd, vz_frame *frame) {
+    const vz_describer describer = {vz_charge_model_of(teacher), simd, VZ_DOUBLE};
+    VZ_AUTO_FREE vz_atom_charges *charges = NULL;
+    VZ_TRY(vz_charges_predict(VZ_COMM_SELF, &describer, &frame->structure, &charges));
+    frame->born_charges = VZ_NEW(double, 9 * frame->structure.count);
+    for (size_t i = 0; i < frame->structure.count; i++)
+        memcpy(frame->born_charges + 9 * i, charges[i].born, sizeof charges->born);
+    return VZ_OK;
+}
+
+static vz_status label_frame(const vz_potential *teacher, vz_simd simd, bool with_born_charges,
+                             vz_frame *frame) {
+    if (teacher->terms->predicts)
+        return predict_tensor(teacher, simd, frame);
+    VZ_TRY(evaluate(teacher, simd, frame));
+    return with_born_charges ? predict_born_charges(teacher, simd, frame) : VZ_OK;
+}
+
 vz_status vz_teacher_label(vz_comm comm, const vz_potential *teacher, vz_simd simd,
-                           vz_frame_set frames) {
+                           bool with_born_charges, vz_frame_set frames) {
     VZ_AUTO_FREE vz_frame_values *labels = VZ_NEW(vz_frame_values, frames.count);
     vz_status status = VZ_OK;
     for (size_t f = 0; f < frames.count && status == VZ_OK; f++) {
         vz_frame *frame = &frames.frames[f];
         if (frame->holder != comm.rank)
             continue;
-        status = vz_frame_context(evaluate(teacher, simd, frame), frame);
+        status = vz_frame_context(label_frame(teacher, simd, with_born_charges, frame), frame);
         labels[f] = frame->labels;
     }
     VZ_TRY(vz_comm_agree(comm, status));
     vz_comm_reduce_reals(comm, VZ_SUM, (double *)labels, FRAME_VALUES * frames.count);
     for (size_t f = 0; f < frames.count; f++) {
         vz_frame *frame = &frames.frames[f];
-        frame->has_energy = frame->has_forces = true;
-        frame->has_virial = vz_cell_has_stress(&frame->structure.cell);
+        frame->has_energy = frame->has_forces = !teacher->terms->predicts;
+        frame->has_virial = teacher->terms->predicts || vz_cell_has_stress(&frame->structure.cell);
         frame->labels = labels[f];
     }
     return VZ_OK;

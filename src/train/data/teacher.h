@@ -5,7 +5,7 @@
 
 // Gives every frame the teacher's energy and forces, and its virial if the cell has a stress.
 vz_status vz_teacher_label(vz_comm comm, const vz_potential *teacher, vz_simd simd,
-                           vz_frame_set frames);
+                           bool with_born_charges, vz_frame_set frames);
 
 // Sets the energy in eV of a lone atom of each of the frames' elements.
 vz_status vz_teacher_label_lone_atoms(vz_comm comm, const vz_potential *teacher, vz_simd simd,

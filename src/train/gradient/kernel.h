@@ -11,6 +11,14 @@ typedef struct {
     double energy, virial[6]; // xx yy zz yz xz xy
 } vz_frame_values;
 
+// A pair of an output that is no plain energy, and so is left to the caller.
+typedef struct {
+    double r[3];        // Å
+    double p[3];        // ∂output_i/∂r_ij, which the caller replaces by t_ij for the gradient
+    double coupling[2]; // the caller's own
+    int32_t partner;    // the kernel sets the site
+} vz_fit_pair;
+
 typedef struct {
     vz_force_job forces; // its workspace is shared by all batches
     double *virials;     // [atom][6]; set, unless NULL
@@ -21,6 +29,11 @@ typedef struct {
     const vz_frame_values *frame_weights;
     const int32_t *frames; // of each atom
     bool trains_channels;  // whether the channels' coefficients need a gradient
+
+    // Unless these are NULL, they take the place of the forces, the virials and their weights.
+    vz_fit_pair *pairs; // [atom][forces.longest]
+    int32_t *pair_counts;
+    double *output_weights; // [atom]
 } vz_fit_job;
 
 // Memory is aligned, and zeroed before its first use. A batch's `own` keeps what its gradient

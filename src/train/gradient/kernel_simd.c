@@ -62,11 +62,38 @@ static void sizes(const void *tables, int longest, size_t *own_size, size_t *sha
     *shared_size = shared.used;
 }
 
+static vz_fit_pair *pairs_of(const vz_fit_job *job, int32_t atom) {
+    return job->pairs + (size_t)atom * (size_t)job->forces.longest;
+}
+
+static void export_pairs(const vz_fit_job *job, const vz_batch *batch, const neural_batch *b) {
+    const pair_batch *pairs = &b->pairs;
+    for (int k = 0; k < pairs->row_count; k++) {
+        const pair_row *row = &pairs->rows[k];
+        real p[3];
+        pair_force(pairs, b->sideways, k, p);
+        for (int lane = 0; lane < batch->count; lane++) {
+            if (k >= pairs->counts[lane])
+                continue;
+            vz_fit_pair *out = pairs_of(job, batch->atoms[lane]) + k;
+            out->partner = pairs->partners[lane * pairs->capacity + k];
+            for (int a = 0; a < 3; a++) {
+                out->r[a] = (double)(row->r[lane] * row->u[a][lane]);
+                out->p[a] = (double)p[a][lane];
+            }
+        }
+    }
+    for (int lane = 0; lane < batch->count; lane++)
+        job->pair_counts[batch->atoms[lane]] = pairs->counts[lane];
+}
+
 static void evaluate(const vz_fit_job *job, const vz_batch *batch, void *own) {
     neural_batch *b = own;
     place_for(job, own, b);
     const real energy = VZ_SIMD_NAME(vz_neural_evaluate)(&job->forces, batch, b);
     pairs_scatter(&job->forces, batch, &b->pairs, b->sideways, energy, b->centre->energy_offset);
+    if (job->pairs)
+        export_pairs(job, batch, b);
     real virial[6] = {{0}};
     if (job->virials)
         pairs_virial(&b->pairs, b->sideways, virial);
@@ -78,6 +105,31 @@ static void evaluate(const vz_fit_job *job, const vz_batch *batch, void *own) {
         for (size_t d = 0; job->descriptors && d < inputs; d++)
             job->descriptors[inputs * atom + d] = (double)b->descriptor[d][lane];
     }
+}
+
+VZ_INLINE pair_dot dot_of(const pair_row *row, const real t[3]) {
+    pair_dot dot = {t[0] * row->u[0] + t[1] * row->u[1] + t[2] * row->u[2]};
+    const real inverse = 1 / row->r;
+    VZ_UNROLL
+    for (int a = 0; a < 3; a++)
+        dot.u[a] = (t[a] - dot.r * row->u[a]) * inverse;
+    return dot;
+}
+
+// Takes the t_ij that the caller has given, and returns the weights of the outputs.
+static real import_pairs(const vz_fit_job *job, const vz_batch *batch, const workspace *w) {
+    const pair_batch *pairs = &w->batch->pairs;
+    for (int k = 0; k < pairs->row_count; k++) {
+        real t[3] = {{0}};
+        for (int lane = 0; lane < batch->count; lane++)
+            for (int a = 0; a < 3 && k < pairs->counts[lane]; a++)
+                t[a][lane] = VZ_REAL(pairs_of(job, batch->atoms[lane])[k].p[a]);
+        w->pair_dots[k] = dot_of(&pairs->rows[k], t);
+    }
+    real weights = {0};
+    for (int lane = 0; lane < batch->count; lane++)
+        weights[lane] = VZ_REAL(job->output_weights[batch->atoms[lane]]);
+    return weights;
 }
 
 // t_ij = λ_i − λ_j − Λ r_ij, where λ and Λ are the weights of the forces and of the virial. Returns
@@ -103,12 +155,7 @@ static real move_pairs(const vz_fit_job *job, const vz_batch *batch, const works
             t[a] -= row->r * (strain[vz_voigt_place[a][0]] * row->u[0] +
                               strain[vz_voigt_place[a][1]] * row->u[1] +
                               strain[vz_voigt_place[a][2]] * row->u[2]);
-        const real along = t[0] * row->u[0] + t[1] * row->u[1] + t[2] * row->u[2];
-        const real inverse = 1 / row->r;
-        w->pair_dots[k].r = along;
-        VZ_UNROLL
-        for (int a = 0; a < 3; a++)
-            w->pair_dots[k].u[a] = (t[a] - along * row->u[a]) * inverse;
+        w->pair_dots[k] = dot_of(row, t);
     }
     return energy;
 }
@@ -282,7 +329,8 @@ static void add_gradient(const vz_fit_job *job, const vz_batch *batch, void *own
     w.batch = own;
     const neural_batch *b = w.batch;
     const vz_neural_shape shape = b->tables->shape;
-    const real energy_weight = move_pairs(job, batch, &w);
+    const real energy_weight =
+        job->pairs ? import_pairs(job, batch, &w) : move_pairs(job, batch, &w);
     radial_dots(shape, &w);
     moment_dots(shape, &w, job->trains_channels);
     const vz_invariants form = invariants_form(shape, b);

@@ -10,14 +10,14 @@ typedef struct {
 } vz_error_sums;
 
 typedef struct {
-    vz_error_sums of[VZ_QUANTITIES];
+    vz_error_sums of[VZ_ERROR_KINDS];
     double atoms;
 } vz_errors;
 
 enum { VZ_ERROR_NUMBERS = sizeof(vz_errors) / sizeof(double) };
 
 typedef struct {
-    double of[VZ_QUANTITIES];
+    double of[VZ_ERROR_KINDS];
 } vz_loss_weights;
 
 // The frame's weights multiply the squares. An anchor adds nothing.
@@ -39,5 +39,7 @@ vz_loss_weights vz_loss_weights_near(const vz_errors *errors, const vz_loss_weig
 // The derivatives of the loss in a frame's energy and virial, in a batch of so many atoms.
 vz_frame_values vz_loss_slopes(const vz_loss_weights *weights, double atoms, const vz_frame *frame,
                                const vz_prediction *prediction);
-// The derivative in a force, divided by its error and by its frame's weight.
-double vz_loss_force_slope(const vz_loss_weights *weights, double atoms);
+// The derivative in a force or a Born charge, divided by its error and by its frame's weight.
+double vz_loss_atom_slope(const vz_loss_weights *weights, double atoms, vz_quantity quantity);
+double vz_loss_net_charge_slope(const vz_loss_weights *weights, double atoms, const vz_frame *frame,
+                                const vz_prediction *prediction);

@@ -20,7 +20,9 @@ static const double cluster_cutoffs[] = {11, 11}, cluster_channels[] = {8, 10},
 
 const vz_option vz_shape_options[] = {
     {"model", VZ_OPTION_CHOICE, offsetof(vz_shape_settings, kind),
-     "The kind of model. Default: spherical, or that of 'start'.", .choices = kind_names},
+     "The kind of model. Default: that of 'start'; nep with 'charge_mode' or a tensor as 'target'; "
+     "else spherical.",
+     .choices = kind_names},
     {KEY(cutoff, REALS),
      "One cutoff, or [radial,angular]. Default: [6,5], or 8 for small clusters.", "Å",
      .sign = VZ_POSITIVE, .most = VZ_MAX_CUTOFF, .longest = 2},
@@ -47,6 +49,10 @@ const vz_option vz_shape_options[] = {
      "Where the short-range repulsion ends; 0 for none. Default: near each pair of "
      "elements' shortest distance in the data.",
      "Å", .sign = VZ_NOT_NEGATIVE, .most = VZ_MAX_CUTOFF},
+    {KEY(charge_mode, INTEGER),
+     "NEP: give it charges (qNEP), with their whole Ewald sum for 1, or its reciprocal part for 2. "
+     "Default: 0, for none.",
+     .sign = VZ_NOT_NEGATIVE, .most = 2},
     {0}};
 
 // The radial (0) or angular (1) entry of a key that may give one number for both.
@@ -155,7 +161,9 @@ static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *
     const bool is_flexible =
         model->type_count > 1 &&
         (keys->always_flexible || model->type_count <= VZ_GPUMD_FLEXIBLE_ZBL_TYPES);
-    model->zbl = keys->zbl == 0 ? VZ_ZBL_NONE : is_flexible ? VZ_ZBL_FLEXIBLE : VZ_ZBL_UNIVERSAL;
+    model->zbl = keys->zbl == 0 || keys->target != VZ_PREDICTS_ENERGY ? VZ_ZBL_NONE
+                 : is_flexible                                        ? VZ_ZBL_FLEXIBLE
+                                                                      : VZ_ZBL_UNIVERSAL;
     if (keys->many_body)
         return vz_node_context(parse_many_body(keys->many_body, model), keys->many_body);
     set_usual_many_body(model);
@@ -173,8 +181,15 @@ static vz_status make_spherical(const vz_shape_settings *keys, vz_model *model) 
 
 vz_status vz_shape_make_model(const vz_shape_settings *keys, const vz_types *types,
                               const vz_data_outline *outline, vz_model *model) {
-    *model = (vz_model){.kind = keys->kind < 0 ? VZ_MODEL_SPHERICAL : (vz_model_kind)keys->kind,
-                        .type_count = types->count};
+    const bool is_tensor = keys->target != VZ_PREDICTS_ENERGY, has_charges = keys->charge_mode > 0;
+    const vz_model_kind usual = is_tensor || has_charges ? VZ_MODEL_NEP : VZ_MODEL_SPHERICAL;
+    *model =
+        (vz_model){.kind = keys->kind < 0 ? usual : (vz_model_kind)keys->kind,
+                   .type_count = types->count,
+                   .target = keys->target,
+                   .charge_mode = has_charges ? (vz_charge_mode)keys->charge_mode : VZ_NO_CHARGES};
+    VZ_REQUIRE(model->kind == VZ_MODEL_NEP || usual != VZ_MODEL_NEP, "%s: needs model=nep",
+               is_tensor ? "target" : "charge_mode");
     memcpy(model->elements, types->elements, sizeof model->elements);
     VZ_TRY(model->kind == VZ_MODEL_NEP ? make_nep(keys, outline, model)
                                        : make_spherical(keys, model));

@@ -10,6 +10,8 @@ typedef struct {
     int64_t l_max, power;
     const vz_node *radial_exponents, *angular_exponents, *many_body;
     double zbl;
+    int64_t charge_mode;
+    vz_model_target target; // no key of these
     bool always_flexible; // no key: a checkpoint of version 1 has the flexible ZBL for any mixture
     bool has_one_size;    // no key: up to version 3, many clusters get no larger NEP than others
 } vz_shape_settings;

@@ -33,6 +33,17 @@ void vz_model_subset(const vz_model *whole, const vz_types *kept, vz_model *part
         part->offsets[to] = whole->offsets[from];
         memcpy(part->networks + to * network, whole->networks + from * network,
                network * sizeof(double));
+        const size_t neurons = (size_t)whole->network.widths[1];
+        if (whole->charge_mode) {
+            memcpy(part->charge_weights + to * neurons, whole->charge_weights + from * neurons,
+                   neurons * sizeof(double));
+            *part->born_scale = *whole->born_scale;
+        }
+        if (whole->isotropic_networks) {
+            part->isotropic_offsets[to] = whole->isotropic_offsets[from];
+            memcpy(part->isotropic_networks + to * network,
+                   whole->isotropic_networks + from * network, network * sizeof(double));
+        }
         memcpy(part->range + to * range, whole->range + from * range, range * sizeof(double));
         for (int t = s; t < count && whole->zbl == VZ_ZBL_FLEXIBLE; t++)
             memcpy(vz_model_zbl_form(part, s, t), vz_model_zbl_form(whole, sources[s], sources[t]),

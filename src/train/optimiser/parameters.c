@@ -14,7 +14,8 @@ static vz_weight_block new_block(int rows, int columns, double rate) {
 // A row for each neighbour's type and channel.
 static vz_weight_block channel_block(const vz_model *model, const vz_model_part *part, int s,
                                      const int *types, int type_count) {
-    const vz_weight_block block = new_block(type_count * part->channels, part->basis, CHANNEL_RATE);
+    vz_weight_block block = new_block(type_count * part->channels, part->basis, CHANNEL_RATE);
+    block.is_whitened = true;
     const int all = model->type_count;
     size_t *place = block.places;
     for (int t = 0; t < type_count; t++)
@@ -25,10 +26,10 @@ static vz_weight_block channel_block(const vz_model *model, const vz_model_part 
 }
 
 // Fills the blocks from the output's on.
-static void add_network_blocks(const vz_model *model, int s, vz_weight_block *blocks) {
+static void add_network_blocks(const vz_model *model, const double *networks, const double *offsets,
+                               int s, vz_weight_block *blocks) {
     const vz_network_shape *shape = &model->network;
-    size_t place =
-        (size_t)(model->networks - model->numbers) + (size_t)s * vz_model_network_size(shape);
+    size_t place = (size_t)(networks - model->numbers) + (size_t)s * vz_model_network_size(shape);
     for (int layer = 0; layer < shape->layers; layer++) {
         const int inputs = shape->widths[layer], neurons = shape->widths[layer + 1];
         const vz_weight_block block = blocks[1 + layer] = new_block(neurons, inputs + 1, 1);
@@ -37,30 +38,46 @@ static void add_network_blocks(const vz_model *model, int s, vz_weight_block *bl
         for (int h = 0; h < neurons; h++)
             block.places[h * (inputs + 1) + inputs] = place++;
     }
+    blocks[1].is_whitened = true;
     const int last = shape->widths[shape->layers];
     blocks[0] = new_block(1, last + 1, 1);
     for (int h = 0; h < last; h++)
         blocks[0].places[h] = place++;
-    blocks[0].places[last] = (size_t)(model->offsets + s - model->numbers);
+    blocks[0].places[last] = (size_t)(offsets + s - model->numbers);
+}
+
+static vz_weight_block charge_block(const vz_model *model, int s, bool has_scale) {
+    const int neurons = model->network.widths[1];
+    const vz_weight_block block = new_block(1, neurons + has_scale, 1);
+    for (int h = 0; h < neurons; h++)
+        block.places[h] = (size_t)(model->charge_weights + s * neurons + h - model->numbers);
+    if (has_scale)
+        block.places[neurons] = (size_t)(model->born_scale - model->numbers);
+    return block;
+}
+
+static int blocks_of_a_type(const vz_model *model) {
+    return VZ_BLOCK_LAYERS + model->network.layers +
+           (model->isotropic_networks ? 2
+            : model->charge_mode      ? 1
+                                      : 0);
 }
 
 static size_t entries(const vz_weight_block *block) {
     return (size_t)block->soap.rows * (size_t)block->soap.columns;
 }
 
-static size_t whitening_size(const vz_weight_block *block, size_t kind) {
-    const bool has_whitening =
-        block->soap.rows > 0 && kind != VZ_BLOCK_OUTPUT && kind <= VZ_BLOCK_LAYERS;
-    return has_whitening ? (size_t)block->soap.columns * (size_t)block->soap.columns : 0;
+static size_t whitening_size(const vz_weight_block *block) {
+    return block->is_whitened ? (size_t)block->soap.columns * (size_t)block->soap.columns : 0;
 }
 
-static void place_state(vz_parameters *p, size_t kinds, size_t numbers) {
+static void place_state(vz_parameters *p, size_t numbers) {
     p->state_size = numbers;
     for (size_t b = 0; b < p->block_count; b++) {
         vz_weight_block *block = &p->blocks[b];
         block->first = p->count;
         p->count += entries(block);
-        p->state_size += 3 * entries(block) + whitening_size(block, b % kinds) +
+        p->state_size += 3 * entries(block) + whitening_size(block) +
                          vz_soap_size(block->soap.rows, block->soap.columns);
     }
     p->start = p->state = VZ_NEW(double, p->state_size);
@@ -70,8 +87,8 @@ static void place_state(vz_parameters *p, size_t kinds, size_t numbers) {
     double *next = p->best + p->count;
     for (size_t b = 0; b < p->block_count; b++) {
         vz_weight_block *block = &p->blocks[b];
-        block->whitening = whitening_size(block, b % kinds) ? next : NULL;
-        block->soap.state = next + whitening_size(block, b % kinds);
+        block->whitening = whitening_size(block) ? next : NULL;
+        block->soap.state = next + whitening_size(block);
         next = block->soap.state + vz_soap_size(block->soap.rows, block->soap.columns);
     }
 }
@@ -82,7 +99,7 @@ static double cost(const vz_weight_block *block) {
 }
 
 // Each rank gets a run of blocks of about the same cost.
-static void divide_blocks(vz_parameters *p, size_t kinds) {
+static void divide_blocks(vz_parameters *p) {
     p->shift_counts = VZ_NEW(int, p->comm.size);
     p->state_counts = VZ_NEW(int, p->comm.size);
     double total = 1, before = 0;
@@ -95,14 +112,14 @@ static void divide_blocks(vz_parameters *p, size_t kinds) {
         p->first_owned += owner < p->comm.rank;
         p->end_owned += owner <= p->comm.rank;
         p->shift_counts[owner] += (int)entries(block);
-        p->state_counts[owner] += (int)(whitening_size(block, b % kinds) +
-                                        vz_soap_size(block->soap.rows, block->soap.columns));
+        p->state_counts[owner] +=
+            (int)(whitening_size(block) + vz_soap_size(block->soap.rows, block->soap.columns));
     }
 }
 
 vz_parameters vz_parameters_make(vz_comm comm, const vz_model *model, const int *types,
-                                 int type_count, bool trains_channels) {
-    const size_t kinds = VZ_BLOCK_LAYERS + (size_t)model->network.layers;
+                                 int type_count, bool trains_channels, bool trains_born_scale) {
+    const size_t kinds = (size_t)blocks_of_a_type(model);
     vz_parameters p = {.block_count = kinds * (size_t)type_count, .comm = comm};
     p.blocks = VZ_NEW(vz_weight_block, p.block_count);
     for (int t = 0; t < type_count; t++) {
@@ -113,10 +130,17 @@ vz_parameters vz_parameters_make(vz_comm comm, const vz_model *model, const int 
             blocks[VZ_BLOCK_ANGULAR] =
                 channel_block(model, &model->angular, types[t], types, type_count);
         }
-        add_network_blocks(model, types[t], blocks + VZ_BLOCK_OUTPUT);
+        add_network_blocks(model, model->networks, model->offsets, types[t],
+                           blocks + VZ_BLOCK_OUTPUT);
+        if (model->isotropic_networks)
+            add_network_blocks(model, model->isotropic_networks, model->isotropic_offsets, types[t],
+                               blocks + VZ_BLOCK_SECOND_OUTPUT);
+        if (model->charge_mode)
+            blocks[VZ_BLOCK_SECOND_OUTPUT] =
+                charge_block(model, types[t], t == 0 && trains_born_scale);
     }
-    place_state(&p, kinds, vz_model_size(model));
-    divide_blocks(&p, kinds);
+    place_state(&p, vz_model_size(model));
+    divide_blocks(&p);
     return p;
 }
 
@@ -132,7 +156,7 @@ void vz_parameters_free(vz_parameters *p) {
 
 vz_weight_block *vz_parameters_block(const vz_parameters *p, const vz_model *model, int type,
                                      int kind) {
-    return &p->blocks[type * (VZ_BLOCK_LAYERS + model->network.layers) + kind];
+    return &p->blocks[type * blocks_of_a_type(model) + kind];
 }
 
 // to ← from · whitening, or from · whiteningᵀ.

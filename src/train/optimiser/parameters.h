@@ -18,6 +18,7 @@ typedef struct {
     size_t first;      // of its entries, in `shifts`
     double *whitening; // NULL for the identity
     double rate;       // relative to the learning rate
+    bool is_whitened;
 } vz_weight_block;
 
 typedef struct {
@@ -42,12 +43,16 @@ typedef enum {
     VZ_BLOCK_RADIAL,
     VZ_BLOCK_ANGULAR,
     VZ_BLOCK_OUTPUT,
-    VZ_BLOCK_LAYERS
+    VZ_BLOCK_LAYERS,
+    // A NEP has one layer. The weights of its charges may follow, with √ε∞ as a last column for
+    // the first type; or the output and the layer of its isotropic polarizability.
+    VZ_BLOCK_SECOND_OUTPUT,
+    VZ_BLOCK_SECOND_LAYER
 } vz_weight_block_kind;
 
 // `types` are those of the model's types that are trained.
 vz_parameters vz_parameters_make(vz_comm comm, const vz_model *model, const int *types,
-                                 int type_count, bool trains_channels);
+                                 int type_count, bool trains_channels, bool trains_born_scale);
 void vz_parameters_free(vz_parameters *parameters);
 
 // `type` is a place in `types`. Layer l has the kind VZ_BLOCK_LAYERS + l.
