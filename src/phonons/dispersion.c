@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define MOST_FRACTION 1e6
+#define NUDGE 1e-8 // 1/Å
 
 vz_status vz_qpoints_parse(const vz_node *node, const vz_cell *cell, vz_buffer *fractions) {
     const bool is_list =
@@ -93,6 +94,18 @@ static void add_path(vz_statics *job, const vz_zone_path *path, const double *ro
                     (long long)path->count);
 }
 
+// A polar crystal's modes at Γ depend on the direction, so the path's Γ moves a little along it.
+static void leave_gamma(const vz_zone_path *path, int64_t folds, double (*points)[3]) {
+    for (int64_t q = 0; q < path->count; q++) {
+        if (vz_norm(path->points[q]) > NUDGE)
+            continue;
+        const bool arrives = q > 0 && path->distances[q - 1] < path->distances[q];
+        const double *neighbour = path->points[arrives ? q - 1 : q + 1];
+        for (int64_t fold = 0; fold < folds; fold++)
+            vz_add_scaled(points[q * folds + fold], NUDGE / vz_norm(neighbour), neighbour);
+    }
+}
+
 vz_status vz_add_dispersion(vz_statics *job, const vz_harmonic *model, const vz_buffer *fractions,
                             double extremes[2]) {
     VZ_AUTO(vz_zone_path_free)
@@ -112,6 +125,8 @@ vz_status vz_add_dispersion(vz_statics *job, const vz_harmonic *model, const vz_
         for (int a = 0; a < 3; a++)
             vz_add_scaled(points[n], qpoints[n / folds * 3 + a] + (double)shift[a], duals[a]);
     }
+    if (model->dipoles.born_charges)
+        leave_gamma(&path, folds, points);
     const double *rows;
     VZ_TRY(
         vz_modes_at(job, &model->matrix, (const double(*)[3])points, count * folds, true, &rows));

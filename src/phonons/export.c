@@ -1,6 +1,7 @@
 #include "phonons/export.h"
 
 #include "core/elements.h"
+#include "core/units.h"
 #include "io/output.h"
 
 enum { VERSION = 1 };
@@ -25,6 +26,25 @@ static vz_tensor primitive_matrix(const vz_space_group *group) {
                          vz_tensor_transpose(vz_tensor_inverse(given)));
 }
 
+// phonopy's primitive cell has the first atom of each sublattice.
+static void print_dipoles(const vz_harmonic *model, vz_buffer *text) {
+    const vz_space_group *group = &model->group;
+    VZ_AUTO_FREE bool *is_printed = VZ_NEW(bool, group->primitive.count);
+    vz_buffer_print(text, "nac:\n  unit_conversion_factor: %.8g\n  born_effective_charge:\n",
+                    VZ_COULOMB);
+    for (const vz_crystal_site *site = group->sites; site < group->sites + group->given.count;
+         site++) {
+        if (is_printed[site->atom])
+            continue;
+        is_printed[site->atom] = true;
+        vz_buffer_print(text, "  -\n");
+        print_rows(text, "    ", model->dipoles.born_charges[site->atom]);
+    }
+    vz_buffer_print(text, "  dielectric_constant:\n");
+    print_rows(text, "  ",
+               vz_tensor_add((vz_tensor){{{0}}}, model->dipoles.epsilon_infinity, VZ_IDENTITY));
+}
+
 static vz_status write_cell(vz_comm comm, const vz_harmonic *model, const char *path) {
     const vz_structure *given = &model->group.given;
     const vz_tensor vectors = vz_tensor_of(given->cell.vectors),
@@ -47,6 +67,8 @@ static vz_status write_cell(vz_comm comm, const vz_harmonic *model, const char *
                         vz_element_symbol(atom->element), vz_dot(duals.m[0], atom->position),
                         vz_dot(duals.m[1], atom->position), vz_dot(duals.m[2], atom->position),
                         atom->mass);
+    if (model->dipoles.born_charges)
+        print_dipoles(model, &text);
     return vz_output_save(comm, path, &text);
 }
 

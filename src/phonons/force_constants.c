@@ -5,10 +5,9 @@
 #define THIRD_ORDER_LENGTH 0.01 // Å, at least; a second difference magnifies the rounding
 
 // The change of the force on atom j by a displacement.
-static void response_of(const vz_displacements *set, const double *forces, const double *at_rest,
-                        int64_t j, double change[3]) {
+static void response_of(const double *forces, const double *at_rest, int64_t j, double change[3]) {
     for (int k = 0; k < 3; k++)
-        change[k] = forces[3 * j + k] - at_rest[3 * (j / set->cells) + k];
+        change[k] = forces[3 * j + k] - at_rest[3 * j + k];
 }
 
 static void fit(vz_force_constants *constants, const double *forces, const double *at_rest) {
@@ -21,7 +20,7 @@ static void fit(vz_force_constants *constants, const double *forces, const doubl
             const int64_t i =
                 vz_displacements_image(set, &set->of[d], set->operations[o], weights, images);
             for (int64_t j = 0; j < total; j++) {
-                response_of(set, forces + 3 * d * total, at_rest, j, change);
+                response_of(forces + 3 * d * total, at_rest, j, change);
                 for (int b = 0; b < 3; b++) {
                     const double turned = vz_dot(set->operations[o]->rotation.m[b], change);
                     for (int a = 0; a < 3; a++)
@@ -40,7 +39,7 @@ static double roughness_of(const vz_force_constants *constants, const double *fo
     for (int64_t d = 0; d < set->count; d++)
         for (int64_t j = 0; j < total; j++) {
             double change[3];
-            response_of(set, forces + 3 * d * total, at_rest, j, change);
+            response_of(forces + 3 * d * total, at_rest, j, change);
             largest = fmax(largest, vz_norm(change));
             for (int a = 0; a < 3; a++)
                 vz_add_scaled(change, set->of[d].vector[a],
@@ -88,8 +87,14 @@ vz_status vz_force_constants_find(vz_statics *job, const vz_space_group *group,
                                   vz_force_constants *constants) {
     *constants = (vz_force_constants){vz_displacements_choose(group, supercell, rules), range};
     const vz_displacements *set = &constants->displacements;
-    const double *at_rest, *forces;
-    VZ_TRY(vz_displaced_forces(job, &group->primitive, NULL, 0, 1, &at_rest));
+    // The error of an Ewald sum depends on the cell, and would not cancel against another's.
+    const bool is_own = !isfinite(range);
+    const double *unmoved, *forces;
+    VZ_TRY(
+        vz_displaced_forces(job, is_own ? &set->atoms : &group->primitive, NULL, 0, 1, &unmoved));
+    VZ_AUTO_FREE double *at_rest = VZ_NEW(double, 3 * set->atoms.total);
+    for (int64_t j = 0; j < set->atoms.total; j++)
+        memcpy(at_rest + 3 * j, unmoved + 3 * (is_own ? j : j / set->cells), sizeof(double[3]));
     VZ_TRY(vz_displaced_forces(job, &set->atoms, set->of, 1, set->count, &forces));
     constants->second = VZ_NEW(vz_tensor, group->primitive.total * set->atoms.total);
     fit(constants, forces, at_rest);

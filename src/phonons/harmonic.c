@@ -25,6 +25,8 @@ static void free_constants(vz_harmonic *model) {
 void vz_harmonic_free(vz_harmonic *model) {
     free_constants(model);
     vz_space_group_free(&model->group);
+    free(model->dipoles.born_charges);
+    model->dipoles = (vz_dipoles){0};
 }
 
 static vz_supercell supercell_of_given(const vz_harmonic *model) {
@@ -77,7 +79,7 @@ static vz_status find_in(vz_statics *job, const vz_phonon_settings *settings,
     VZ_TRY(vz_force_constants_find(job, &model->group, supercell, rules,
                                    survey->range - (is_pairwise ? rules.length : 0),
                                    &model->constants));
-    model->matrix = vz_dynamical_matrix_of(&model->constants);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
     return VZ_OK;
 }
 
@@ -115,12 +117,13 @@ static vz_status find_constants(vz_statics *job, const vz_phonon_settings *setti
         return find_in(job, settings, survey, supercell_of_given(model), model);
     }
     const bool is_periodic = vz_cell_periodic_count(&model->group.given.cell) > 0;
-    VZ_REQUIRE(!is_periodic || isfinite(survey->range),
+    const double range = model->dipoles.born_charges ? survey->local_range : survey->range;
+    VZ_REQUIRE(!is_periodic || isfinite(range),
                "the potential's range has no end, so give a 'supercell'");
     if (is_periodic && survey->passes_messages)
         return converge(job, settings, survey, model);
-    return find_in(job, settings, survey,
-                   supercell_for(settings, is_periodic ? survey->range : 0, model), model);
+    return find_in(job, settings, survey, supercell_for(settings, is_periodic ? range : 0, model),
+                   model);
 }
 
 // Keeps the constants of the long displacement only if those of the short one are noise.
@@ -148,7 +151,7 @@ static vz_status check_table(vz_statics *job, const vz_phonon_settings *settings
     model->constants.roughness = fine.roughness;
     fine.second = coarse;
     model->displacement = DISPLACEMENT;
-    model->matrix = vz_dynamical_matrix_of(&model->constants);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
     return VZ_OK;
 }
 
@@ -157,6 +160,8 @@ vz_status vz_harmonic_find(vz_statics *job, const vz_phonon_settings *settings,
     const bool is_given = !isnan(settings->displacement);
     *model = (vz_harmonic){.displacement = is_given ? settings->displacement : DISPLACEMENT};
     VZ_TRY(vz_space_group_find(whole, &model->group));
+    if (!isfinite(survey->range))
+        VZ_TRY(vz_dipoles_find(job, &model->group.primitive, &model->dipoles));
     VZ_TRY(find_constants(job, settings, survey, model));
     if (!is_given && survey->is_tabulated)
         return check_table(job, settings, survey, model);

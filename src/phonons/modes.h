@@ -3,7 +3,7 @@
 // phonopy. Fixed coordinates are left out of D.
 #pragma once
 
-#include "phonons/force_constants.h"
+#include "phonons/dipoles.h"
 
 #define VZ_ZERO_FREQUENCY 1e-3 // THz; a mode below it has no velocity and no thermodynamics
 
@@ -13,10 +13,13 @@ typedef struct {
     int *rows;                     // of D for each coordinate, or −1
     int64_t reach[3];              // the largest |T| along each vector
     vz_buffer terms;
-    bool turns_freely; // a particle's or wire's rigid rotations are then made exact zeros
+    vz_dipole_matrix long_range; // what the terms leave out, unless its `dipoles` are NULL
+    bool turns_freely;           // a particle's or wire's rigid rotations are then made exact zeros
 } vz_dynamical_matrix;
 
-vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants);
+// It borrows the dipoles.
+vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants,
+                                           const vz_dipoles *dipoles);
 void vz_dynamical_matrix_free(vz_dynamical_matrix *matrix);
 
 // Frequencies are in THz and rise, with imaginary ones negative. Velocities are in Å/fs.

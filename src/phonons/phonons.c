@@ -1,6 +1,7 @@
 #include "phonons/phonons.h"
 
 #include "core/units.h"
+#include "descriptors/charges.h"
 #include "linalg/lapack.h"
 #include "phonons/dispersion.h"
 #include "phonons/quasiharmonic.h"
@@ -100,6 +101,20 @@ static void summarise_model(vz_statics *job, const vz_harmonic *model) {
                     (long long)set->atoms.total, set->atoms.total == 1 ? "" : "s");
 }
 
+static void add_dipoles(vz_statics *job, const vz_harmonic *model) {
+    const vz_dipoles *dipoles = &model->dipoles;
+    if (!dipoles->born_charges)
+        return;
+    const int64_t count = model->group.given.total;
+    vz_tensor *charges = (vz_tensor *)VZ_RESULT(job, "/born_charges", "e", count, 3, 3);
+    for (int64_t i = 0; i < count; i++)
+        charges[i] = dipoles->born_charges[model->group.sites[i].atom];
+    vz_statics_add_number(job, "/epsilon_infinity", "", dipoles->epsilon_infinity);
+    vz_buffer_print(
+        &job->summary, "dipoles    LO-TO splitting from the %s charges, with ε∞ = %.4g\n",
+        vz_charge_model_of(job->potential) ? "Born" : "fixed", dipoles->epsilon_infinity);
+}
+
 // A free particle or wire at equilibrium turns without a force.
 static bool turns_freely(const study *work) {
     return vz_cell_periodic_count(&work->job->atoms.cell) <= 1 &&
@@ -159,6 +174,7 @@ vz_status vz_phonons_run(vz_statics *job, const vz_phonon_settings *settings,
     VZ_TRY(vz_harmonic_find(job, settings, &work.survey, &job->atoms, &work.model));
     vz_harmonic_tell_doubts(job, settings, &work.survey, &work.model);
     summarise_model(job, &work.model);
+    add_dipoles(job, &work.model);
     vz_statics_add_cell(job, &job->atoms.cell);
     double extremes[2] = {HUGE_VAL, -HUGE_VAL};
     VZ_TRY(find_modes(&work, extremes));

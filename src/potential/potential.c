@@ -213,3 +213,15 @@ void vz_potential_free(vz_potential *potential) {
     free(potential->excursion);
     *potential = (vz_potential){0};
 }
+
+double vz_potential_charge(const vz_potential *potential, int element) {
+    for (int t = 0; t < potential->count; t++)
+        if (potential->terms[t].charges && !isnan(potential->terms[t].charges[element]))
+            return potential->terms[t].charges[element];
+    return (double)NAN;
+}
+
+double vz_potential_charge_of(const vz_potential *potential, const vz_atom *atom) {
+    const double charge = vz_potential_charge(potential, atom->element);
+    return isnan(charge) ? atom->charge : charge;
+}

@@ -26,5 +26,10 @@ vz_status vz_potential_load(vz_comm comm, const vz_node *node, vz_potential *pot
 vz_status vz_potential_load_any(vz_comm comm, const vz_node *node, vz_potential *potential);
 void vz_potential_free(vz_potential *potential);
 
+// The fixed charge that a term gives an element, or NaN.
+double vz_potential_charge(const vz_potential *potential, int element);
+// That of an atom, which is else its own.
+double vz_potential_charge_of(const vz_potential *potential, const vz_atom *atom);
+
 // The name of a term that `passes_messages`, or NULL. Such terms are slow.
 const char *vz_potential_passes_messages(const vz_potential *potential);

@@ -87,7 +87,6 @@ static void find_range(const vz_potential *potential, const vz_system *system, v
     const vz_term_list *list = vz_system_terms(system);
     survey->cutoff = list->cutoff;
     survey->passes_messages = list->passes_messages;
-    survey->range = vz_system_is_local(system) ? 0 : HUGE_VAL;
     for (const vz_local_term *local = list->local; local < list->local + list->local_count;
          local++) {
         const vz_term *term = potential->terms;
@@ -96,9 +95,10 @@ static void find_range(const vz_potential *potential, const vz_system *system, v
         const int cutoffs = term->is_pairwise       ? 1
                             : term->passes_messages ? local->evaluator.pass_count + 2
                                                     : 2;
-        survey->range = fmax(survey->range, cutoffs * local->evaluator.cutoff);
+        survey->local_range = fmax(survey->local_range, cutoffs * local->evaluator.cutoff);
         survey->is_tabulated |= strcmp(term->family->name, "eam") == 0;
     }
+    survey->range = vz_system_is_local(system) ? survey->local_range : HUGE_VAL;
 }
 
 vz_status vz_statics_survey(const vz_statics *job, const vz_structure *whole, vz_survey *survey) {

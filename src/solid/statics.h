@@ -41,8 +41,9 @@ vz_status vz_statics_system(const vz_statics *job, vz_comm team, const vz_struct
 vz_status vz_statics_forces(vz_system *system, double *forces);
 
 typedef struct {
-    double cutoff; // Å
-    double range;  // Å; moving an atom changes no force further away. It may be infinite.
+    double cutoff;      // Å
+    double range;       // Å; moving an atom changes no force further away. It may be infinite.
+    double local_range; // Å; likewise, of the local terms alone
     bool passes_messages, is_tabulated;
     double largest_force; // eV/Å, on the coordinates that are not fixed
     vz_tensor virial;     // eV
