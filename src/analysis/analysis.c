@@ -5,10 +5,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const char *const vz_analysis_names[] = {
-    "rdf",       "coordination",     "cna",           "msd",         "vacf",    "spectrum",
-    "lindemann", "caloric",          "warren-cowley", "composition", "diamond", "wigner-seitz",
-    "adf",       "structure-factor", "steinhardt",    "clusters",    NULL};
+const char *const vz_analysis_names[] = {"rdf",
+                                         "coordination",
+                                         "cna",
+                                         "msd",
+                                         "vacf",
+                                         "spectrum",
+                                         "lindemann",
+                                         "caloric",
+                                         "warren-cowley",
+                                         "composition",
+                                         "diamond",
+                                         "wigner-seitz",
+                                         "adf",
+                                         "structure-factor",
+                                         "steinhardt",
+                                         "clusters",
+                                         "infrared",
+                                         "raman",
+                                         "dielectric",
+                                         "polarisation",
+                                         NULL};
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_analysis_settings, name)
 
@@ -19,7 +36,7 @@ const vz_option vz_analysis_options[] = {
      "One of rdf, coordination, cna (common neighbours), msd (with the diffusion coefficient), "
      "vacf, spectrum, lindemann, caloric, warren-cowley (short-range order), composition (by "
      "depth), diamond, wigner-seitz (point defects), adf (bond angles), structure-factor, "
-     "steinhardt and clusters.",
+     "steinhardt, clusters, infrared, raman, dielectric (the constant) and polarisation.",
      .choices = vz_analysis_names, .required = true},
     {KEY(cutoff, REAL),
      "Rdf: its range; default 8. Coordination, warren-cowley, adf, steinhardt and clusters: the "
@@ -29,7 +46,8 @@ const vz_option vz_analysis_options[] = {
      "Å", .sign = VZ_POSITIVE, .most = 100},
     {KEY(bins, INTEGER),
      "Rows of rdf and structure-factor (default 200), of adf (default 180), of composition "
-     "(default one for each 0.5 Å), or of caloric for each file (default 50, or 1 for a list).",
+     "(default one for each 0.5 Å), of polarisation (default 50), or of caloric for each file "
+     "(default 50, or 1 for a list).",
      .sign = VZ_POSITIVE, .most = 10000},
     {KEY(reference, NODE),
      "Wigner-seitz: the sites, as a file or a map of build keys. Default: the input's frame 0."},
@@ -44,7 +62,8 @@ const vz_option vz_analysis_options[] = {
      "Clusters: the elements that form them, such as Cu or [Cu,Ni]. Default: all."},
     {KEY(window, INTEGER),
      "In frames. Msd: lags up to this use every origin; default 16. Vacf and spectrum: the longest "
-     "lag; default 512. Lindemann: the frames of a row; default all.",
+     "lag; default 512. Lindemann: the frames of a row; default all. Infrared and raman: half a "
+     "segment, in rows of /thermo; default 1 ps.",
      .sign = VZ_POSITIVE, .most = 1e9},
     {KEY(fit, REALS),
      "Msd: [shortest,longest] lag of the fitted line. Default: 2% to 10% of the time spanned.",
@@ -67,6 +86,8 @@ const vz_option vz_analysis_options[] = {
 
 #define FOR(kind) (1U << (kind))
 #define FOR_MOTION (FOR(VZ_MSD) | FOR(VZ_VACF) | FOR(VZ_SPECTRUM))
+#define FOR_THERMO                                                                                 \
+    (FOR(VZ_CALORIC) | FOR(VZ_INFRARED) | FOR(VZ_RAMAN) | FOR(VZ_DIELECTRIC) | FOR(VZ_POLARISATION))
 #define FOR_LABELS                                                                                 \
     (FOR(VZ_COORDINATION) | FOR(VZ_CNA) | FOR(VZ_DIAMOND_STRUCTURE) | FOR(VZ_WIGNER_SEITZ) |       \
      FOR(VZ_STEINHARDT) | FOR(VZ_CLUSTERS))
@@ -79,19 +100,19 @@ static vz_status check_keys(const vz_analysis_settings *settings, const vz_node 
     } keys[] = {{"cutoff", FOR(VZ_RDF) | FOR_LABELS | FOR(VZ_LINDEMANN) | FOR(VZ_WARREN_COWLEY) |
                                FOR(VZ_ADF)},
                 {"bins", FOR(VZ_RDF) | FOR(VZ_CALORIC) | FOR(VZ_COMPOSITION) | FOR(VZ_ADF) |
-                             FOR(VZ_STRUCTURE_FACTOR)},
+                             FOR(VZ_STRUCTURE_FACTOR) | FOR(VZ_POLARISATION)},
                 {"reference", FOR(VZ_WIGNER_SEITZ)},
                 {"k_max", FOR(VZ_STRUCTURE_FACTOR)},
                 {"degrees", FOR(VZ_STEINHARDT)},
                 {"neighbours", FOR(VZ_STEINHARDT)},
                 {"only", FOR(VZ_CLUSTERS)},
-                {"window", FOR_MOTION | FOR(VZ_LINDEMANN)},
+                {"window", FOR(VZ_INFRARED) | FOR(VZ_RAMAN) | FOR_MOTION | FOR(VZ_LINDEMANN)},
                 {"fit", FOR(VZ_MSD)},
                 {"unwrap", FOR_MOTION | FOR(VZ_LINDEMANN)},
                 {"keep_drift", FOR_MOTION | FOR(VZ_WIGNER_SEITZ)},
                 {"per_atom", FOR_LABELS},
-                {"every", ~FOR(VZ_CALORIC)},
-                {"frame_time", ~FOR(VZ_CALORIC)}};
+                {"every", ~FOR_THERMO},
+                {"frame_time", ~FOR_THERMO}};
     for (size_t k = 0; k < VZ_COUNT(keys); k++) {
         const vz_node *node = vz_node_find(given, keys[k].key);
         if (node && !(keys[k].kinds & FOR(settings->kind)))
@@ -130,13 +151,14 @@ vz_status vz_analyze(vz_analysis *job, const vz_node *given) {
         vz_analyze_lindemann,   vz_analyze_caloric,          vz_analyze_order,
         vz_analyze_composition, vz_analyze_diamond,          vz_analyze_wigner_seitz,
         vz_analyze_angles,      vz_analyze_structure_factor, vz_analyze_steinhardt,
-        vz_analyze_clusters};
+        vz_analyze_clusters,    vz_analyze_infrared,         vz_analyze_raman,
+        vz_analyze_dielectric,  vz_analyze_polarisation};
     const vz_analysis_kind kind = job->settings->kind;
     VZ_TRY(check_keys(job->settings, given));
     snprintf(job->table.kind, sizeof job->table.kind, "%s", vz_analysis_names[kind]);
     if (FOR(kind) & (FOR_MOTION | FOR(VZ_LINDEMANN)))
         VZ_TRY(copy_pipe(job));
-    if (kind != VZ_CALORIC)
+    if (!(FOR(kind) & FOR_THERMO))
         VZ_TRY(vz_analysis_open(job, job->comm));
     return analyses[kind](job);
 }

@@ -1,5 +1,6 @@
 // The analyses of a trajectory, for the command `analyze`. Each passes over the frames and fills a
-// table. The subfolders hold those of structure, defects, scattering, motion and the caloric curve.
+// table. The subfolders hold those of structure, defects, scattering, motion, the caloric curve and
+// the electric response.
 #pragma once
 
 #include "core/simd.h"
@@ -24,7 +25,11 @@ typedef enum {
     VZ_ADF,
     VZ_STRUCTURE_FACTOR,
     VZ_STEINHARDT,
-    VZ_CLUSTERS
+    VZ_CLUSTERS,
+    VZ_INFRARED,
+    VZ_RAMAN,
+    VZ_DIELECTRIC,
+    VZ_POLARISATION
 } vz_analysis_kind;
 
 typedef enum { VZ_UNWRAP_AUTO, VZ_UNWRAP, VZ_AS_STORED } vz_unwrapping;

@@ -18,6 +18,10 @@ vz_status vz_analyze_msd(vz_analysis *job);
 vz_status vz_analyze_vibrations(vz_analysis *job);
 vz_status vz_analyze_lindemann(vz_analysis *job);
 vz_status vz_analyze_caloric(vz_analysis *job);
+vz_status vz_analyze_infrared(vz_analysis *job);
+vz_status vz_analyze_raman(vz_analysis *job);
+vz_status vz_analyze_dielectric(vz_analysis *job);
+vz_status vz_analyze_polarisation(vz_analysis *job);
 
 // Opens the frames anew, with the atoms divided among the ranks of `comm`.
 vz_status vz_analysis_open(vz_analysis *job, vz_comm comm);

@@ -64,6 +64,12 @@ static bool finds_free_energy(const vz_node *protocol, int64_t stage) {
     return phase && !has_text(phase, "none");
 }
 
+static bool has_exchanges(const vz_node *protocol, int64_t stage) {
+    double every[3];
+    vz_protocol_numbers(value_in(protocol, stage, "exchange_every"), every);
+    return every[0] > 0;
+}
+
 static bool has_barostat(const vz_node *ensemble) {
     return has_text(ensemble, "npt") || has_text(ensemble, "nph");
 }
@@ -85,6 +91,7 @@ vz_stage_facts vz_protocol_stage(const vz_node *protocol, int64_t stage) {
                             .thermostats = value_in(protocol, stage, "thermostats")};
     const int64_t ramping = stage_of_ramp(protocol, stage, "temperature");
     facts.finds_free_energy = finds_free_energy(protocol, stage);
+    facts.has_exchanges = has_exchanges(protocol, stage);
     facts.is_ramp = facts.has_thermostat && has_ends && ends[0] != ends[1] && ramping == stage;
     facts.target =
         facts.has_thermostat ? ends[has_ends && !finds_free_energy(protocol, ramping)] : 0;
@@ -105,12 +112,6 @@ vz_specimen_settings vz_protocol_specimen(const vz_node *protocol) {
     vz_protocol_numbers(value_in(protocol, 0, "cross_section"), section);
     return (vz_specimen_settings){*thickness > 0 ? *thickness : (double)NAN,
                                   *section > 0 ? *section : (double)NAN};
-}
-
-static bool has_exchanges(const vz_node *protocol, int64_t stage) {
-    double every[3];
-    vz_protocol_numbers(value_in(protocol, stage, "exchange_every"), every);
-    return every[0] > 0;
 }
 
 static bool holds_in_some_stage(vz_h5 *file, int64_t first_frame, int64_t last_frame,
@@ -139,8 +140,9 @@ bool vz_protocol_has_free_energy(vz_h5 *file, int64_t first_frame, int64_t last_
 }
 
 void vz_protocol_print_conditions(const vz_node *protocol, int64_t stage, vz_buffer *text) {
-    static const char *const keys[] = {"potential", "fixed", "move",   "pressure_axes", "beads",
-                                       "springs",   "walls", "forces", "plumed"};
+    static const char *const keys[] = {"potential", "fixed",         "move",  "pressure_axes",
+                                       "beads",     "springs",       "walls", "forces",
+                                       "plumed",    "electric_field"};
     for (size_t k = 0; k < VZ_COUNT(keys); k++) {
         const vz_node *value = value_in(protocol, stage, keys[k]);
         vz_buffer_print(text, " %s:", keys[k]);

@@ -38,6 +38,11 @@ static const recipe recipes[] = {
     {"msd", "By axis", " msd x y z ", NULL, "MSD", VZ_PLOT_LINE, VZ_PLOT_LOG, VZ_PLOT_LOG},
     {"vacf", "Velocity autocorrelation", " vacf ", "vacf_", "C(t)"},
     {"spectrum", "Vibrational spectrum", " dos ", "dos_", "density of states"},
+    {"infrared", "Infrared spectrum", " absorption ", NULL, "index × absorption"},
+    {"infrared", "Infrared spectrum", " cross_section ", NULL, "cross section"},
+    {"raman", "Raman spectrum", " activity isotropic anisotropic ", NULL, "activity"},
+    {"dielectric", "Dielectric constant so far", " epsilon ", "epsilon_", "ε"},
+    {"polarisation", "Polarisation", " polarisation ", "polarisation_", "P", VZ_PLOT_MARKED_LINE},
     {"dos", "Density of states", " dos ", "dos_", "density"},
     {"dos", "States below the energy", " states ", "states_", "states"},
     {"lindemann", "Lindemann index", " lindemann ", NULL, "index", VZ_PLOT_MARKED_LINE},
@@ -248,6 +253,8 @@ vz_status vz_paint_table(vz_picture *picture, const char *path) {
     const vz_table_column *x = is_steady || strcmp(table->columns->name, "frame") == 0
                                    ? vz_table_find(table, "time")
                                    : NULL;
+    if (strcmp(table->kind, "infrared") == 0 || strcmp(table->kind, "raman") == 0)
+        x = vz_table_find(table, "wavenumber");
     x = x ? x : table->columns;
     if (settings->x)
         VZ_TRY(vz_error_context(vz_find_column(table, settings->x, &x), "x"));
