@@ -110,6 +110,7 @@ typedef struct {
     bool has_left_range;
     vz_novelty outliers; // those saved so far; all zero unless the potential is a neural model
     vz_force_errors force_errors;
+    vz_potential dipole_model, polarizability_model; // either may have no term
     vz_buffer summary; // lines on the stages that this launch has finished
 
     // Of runs that go together, the first keeps these.

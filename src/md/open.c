@@ -2,6 +2,8 @@
 #include "md/md.h"
 
 #include "io/restart.h"
+#include "md/modifiers/electric/charges.h"
+#include "md/modifiers/electric/tensor_models.h"
 #include "md/modifiers/stage.h"
 #include "md/output/files.h"
 #include "md/output/force_errors.h"
@@ -34,6 +36,7 @@ static vz_status load_structure(const vz_md *md, vz_structure *structure) {
     } else {
         VZ_TRY(vz_source_load(md->comm, md->request.source, vz_md_launch_seed(md), structure));
     }
+    VZ_TRY(vz_md_assign_charges(md, structure));
     if (settings->groups || settings->stages || first->swaps.alone)
         VZ_TRY(vz_groups_choose(md->comm, settings->groups, md->request.source, structure));
     VZ_TRY(vz_groups_check_fixed(settings->groups, first->keys.fixed, structure->total));
@@ -66,7 +69,7 @@ static vz_status begin(vz_md *md) {
     md->state.seed = md->request.seed;
     VZ_TRY(load_structure(md, &md->waiting));
     md->state.start_fingerprint = vz_structure_fingerprint(md->comm, &md->waiting);
-    return VZ_OK;
+    return vz_tensor_models_open(md);
 }
 
 static vz_status check_same_run(vz_md *md) {
@@ -105,6 +108,7 @@ static vz_status resume(vz_md *md) {
     VZ_TRY(vz_restart_recover(md->comm, path, md->request.monitor));
     VZ_TRY(vz_checkpoint_read(md->comm, path, &md->state, &md->waiting));
     memcpy(&md->progress, md->state.progress.data, sizeof md->progress);
+    VZ_TRY(vz_tensor_models_open(md));
     VZ_TRY(vz_error_context(check_same_run(md), "cannot resume %s", path));
     if (md->comm.rank == 0)
         md->heat = md->state.heat;
@@ -172,6 +176,8 @@ void vz_md_free(vz_md *md) {
     vz_custom_free(&md->custom);
     vz_novelty_free(&md->outliers);
     vz_force_errors_free(&md->force_errors);
+    vz_potential_free(&md->dipole_model);
+    vz_potential_free(&md->polarizability_model);
     vz_checkpoint_free(&md->state);
     vz_md_plan_free(&md->plan);
     vz_output_lock_release(&md->lock);

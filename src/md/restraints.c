@@ -1,5 +1,7 @@
 #include "md/restraints.h"
 
+#include "md/modifiers/electric/charges.h"
+#include "md/modifiers/electric/field.h"
 #include "md/modifiers/modifier.h"
 #include "system/cell_and_positions.h"
 #include "system/restraints.h"
@@ -20,14 +22,18 @@ vz_status vz_md_restraints_check(const vz_md *md, const vz_md_stage *stage) {
     const unsigned deformed = deformed_axes(stage, &md->waiting.cell);
     for (int r = 0; r < stage->restraints.count; r++) {
         const vz_restraint *one = &stage->restraints.list[r];
-        const unsigned both = deformed & vz_restraint_axes(one);
+        const unsigned both =
+            one->kind == VZ_FIELD && !stage->relaxes ? 0 : deformed & vz_restraint_axes(one);
+        VZ_REQUIRE(!both || one->kind != VZ_FIELD,
+                   "electric_field: a relaxation cannot change the cell along it; give that stage "
+                   "electric_field: 0");
         VZ_REQUIRE(!both,
                    "%s: they act along %c, where the cell changes, but have no part in the stress",
                    vz_restraint_key(one), 'x' + __builtin_ctz(both));
         VZ_REQUIRE(stage->relaxes || !(vz_samples_heat_current(stage) || stage->run->heat_current),
                    "%s: the heat current leaves out their energy", vz_restraint_key(one));
     }
-    return VZ_OK;
+    return stage->restraints.has_field ? vz_electric_field_check(md, stage) : VZ_OK;
 }
 
 void vz_md_restraints_enter(vz_md *md) {
@@ -51,6 +57,7 @@ vz_status vz_md_restraints_start(vz_md *md) {
     const vz_checkpoint_group *group = vz_checkpoint_find(&md->state, VZ_SITES_GROUP);
     VZ_REQUIRE(!all->tethered || (group && group->version == 1 && group->atom_vectors == 1),
                "%s is damaged: the sites of its springs are missing", md->paths.checkpoint);
+    vz_md_offer_born_charges(md);
     return vz_system_restrain(&md->system, all->list, all->count,
                               group ? (void *)group->atom_numbers.data : NULL);
 }

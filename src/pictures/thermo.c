@@ -65,6 +65,21 @@ static void add_groups(vz_picture *picture, const vz_table_column *x, const char
     }
 }
 
+// One panel for the three components, if the run has them.
+static void add_vector(vz_picture *picture, const vz_table_column *x, const char *name) {
+    static const char *const axes[] = {"x", "y", "z"};
+    vz_plot_panel *panel = NULL;
+    for (int a = 0; a < 3; a++) {
+        const vz_table_column *y =
+            vz_table_find(&picture->table, VZ_PICTURE_TEXT(picture, "%s_%s", name, axes[a]));
+        if (!y)
+            return;
+        panel = panel ? panel : vz_add_panel(picture, NULL, x, name, y->unit);
+        panel->series[a] =
+            (vz_plot_series){axes[a], VZ_PLOT_LINE, x->values, y->values, picture->table.rows};
+    }
+}
+
 // The pressure and the volume of a wire or slab take in its vacuum, and their titles say so.
 static const char *title_of(vz_h5 *file, const char *name) {
     const bool is_of_cell = strcmp(name, "pressure") == 0 || strcmp(name, "volume") == 0;
@@ -122,6 +137,7 @@ vz_status vz_paint_thermo(vz_picture *picture, vz_h5 *file) {
                               digests[columns[c] - table->columns]);
     if (settings->x || settings->y)
         return VZ_OK;
+    add_vector(picture, x, "polarisation");
     add_groups(picture, x, "Composition", "atoms");
     add_groups(picture, x, "Groups", "temperature");
     add_groups(picture, x, "Heat and work put in", "heat");

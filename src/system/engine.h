@@ -112,6 +112,7 @@ typedef struct {
     const double (*sites)[3];
     int64_t searches;                   // the system's, when the sites were last sorted
     vz_sum (*sums)[VZ_RESTRAINT_TERMS]; // this rank's, for each restraint
+    double (*field_forces)[3];          // on each owned atom's Born charges, or NULL
 } vz_restraint_work;
 
 struct vz_system_work {
@@ -121,6 +122,7 @@ struct vz_system_work {
     bool borrows_terms;
     vz_global_terms globals;
     vz_restraint_work restraints;
+    vz_born_source born_source;        // or zeros
     struct vz_switching *switching;    // or NULL
     struct vz_bias *bias;              // or NULL
     struct vz_heat_spectrum *spectrum; // or NULL

@@ -3,6 +3,7 @@
 // potential's.
 #pragma once
 
+#include "core/tensor.h"
 #include "physics/dynamics/restraint.h"
 #include "system/system.h"
 
@@ -14,3 +15,16 @@ vz_status vz_system_restrain(vz_system *system, const vz_restraint *restraints, 
 
 // The total force and the energy of each restraint in the last evaluation.
 void vz_system_sum_restraints(const vz_system *system, double (*sums)[VZ_RESTRAINT_TERMS]);
+
+// Sets ∂M_a/∂x_b for each owned atom of a fetched system. Collective.
+typedef struct {
+    vz_status (*find)(const void *context, const vz_system *system, vz_tensor *born_charges);
+    const void *context;
+} vz_born_source;
+
+// Makes the restraint VZ_FIELD act on these in place of the fixed charges. It precedes
+// vz_system_restrain().
+void vz_system_use_born_charges(vz_system *system, vz_born_source source);
+
+// The power in eV/fs of the restraint VZ_FIELD on the present velocities, for each replica.
+vz_status vz_system_field_powers(vz_system *system, double *powers);

@@ -326,6 +326,7 @@ void vz_system_free(vz_system *system) {
     for (int a = 0; a < VZ_KEPT_ARRAYS; a++)
         free(work->kept_arrays[a]);
     free(work->restraints.sums);
+    free(work->restraints.field_forces);
     vz_bias_free(work->bias);
     void *const blocks[] = {work->cuts,       work->anchors,  system->atoms, system->forces,
                             system->energies, work->replicas, work};

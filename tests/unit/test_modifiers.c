@@ -25,6 +25,10 @@ static const char *const examples[][2] = {
      "conductivity=nemd coupling_time=80 slices.every=3 structure.cells=[1,1,3] bath_length=2.9"},
     {"nemd", "conductivity=nemd coupling_time=80 structure.cells=[1,1,4] groups.high.atoms=[8,9] "
              "thermostats.low=700 thermostats.high=500"},
+    {"electric_field", "ensemble=npt pressure_time=200 thermostat=langevin charges.Au=-1 "
+                       "charges.Cu=1 electric_field=[0.1,0,0.2]"},
+    {"dipole",
+     "ensemble=npt pressure_time=200 charges.Au=-1 charges.Cu=1 dipole=true thermo_every=3"},
     {"drag", "ensemble=nvt move.low=[0,1e-3,0]"},
     {"swaps", "ensemble=npt pressure_time=200 swaps.every=3 swaps.trials=4"},
     {"swaps", "swaps.every=2 swaps.trials=4 swaps.chemical_potentials.Au=0 "
@@ -167,7 +171,8 @@ static void every_modifier_is_reproducible(void **device) {
         is_covered |= !strcmp((*row)->name, "exchange") || !strcmp((*row)->name, "beads");
         // Its path takes more steps than these; see tests/md/test_free_energy.py.
         is_covered |= !strcmp((*row)->name, "free_energy");
-        is_covered |= !strcmp((*row)->name, "plumed"); // tests/plumed has the library
+        is_covered |= !strcmp((*row)->name, "plumed");        // tests/plumed has the library
+        is_covered |= !strcmp((*row)->name, "tensor-models"); // tests/md/test_electric.py has some
         // A restart cuts its open windows; see tests/md/test_spectral.py.
         is_covered |= !strcmp((*row)->name, "spectral");
         if (!is_covered)

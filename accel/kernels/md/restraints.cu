@@ -6,7 +6,7 @@ VZ_KERNEL __launch_bounds__(VZ_TALLY_THREADS)
     __shared__ double scratch[VZ_TALLY_THREADS];
     const size_t i = vz_grid_thread(VZ_TALLY_THREADS);
     double terms[VZ_TERMS] = {0};
-    if (i < (size_t)count && atoms[i].groups >> restraint->group & 1)
+    if (i < (size_t)count && vz_restraint_holds(restraint, &atoms[i]))
         vz_restrain_atom(restraint, &atoms[i], &sites[3 * i], &forces[i], terms);
     vz_tally_terms(terms, VZ_RESTRAINT_TERMS, scratch, parts);
 }

@@ -100,6 +100,11 @@ static inline void vz_md_name_column(vz_buffer *columns, const char *quantity, c
     vz_buffer_append(columns, &column, sizeof column);
 }
 
+static inline void vz_md_name_vector(vz_buffer *columns, const char *quantity, const char *unit) {
+    for (int a = 0; a < 3; a++)
+        vz_md_name_column(columns, quantity, (char[]){'_', (char)('x' + a), 0}, unit);
+}
+
 // Appends a value to the run's next row.
 static inline void vz_md_put_column(vz_md *md, double value) {
     vz_buffer_append(&md->more_thermo, &value, sizeof value);

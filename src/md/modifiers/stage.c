@@ -1,5 +1,6 @@
 #include "md/modifiers/stage.h"
 
+#include "md/modifiers/electric/tensor_models.h"
 #include "md/restraints.h"
 #include "md/thermo/material.h"
 
@@ -143,6 +144,7 @@ vz_status vz_modifiers_finish(vz_md *md) {
 
 char *vz_md_signature(const vz_md *md, int stage) {
     vz_signature signature = vz_signature_of_run(&md->plan, md->request.potential);
+    vz_tensor_models_sign(md, &signature);
     for (int s = 0; s <= VZ_MIN(stage, md->plan.count - 1); s++) {
         vz_signature_add_stage(&signature, &md->plan, s, s < stage);
         for (const vz_modifier *const *row = vz_modifiers; *row; row++)

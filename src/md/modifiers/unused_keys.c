@@ -78,14 +78,23 @@ vz_status vz_md_refuse_unused_keys(const vz_md *md) {
     VZ_TRY(check_rules(md, common_rules));
     for (const vz_modifier *const *row = vz_modifiers; *row; row++)
         VZ_TRY(check_rules(md, (*row)->keys));
-    bool has_rows = false, has_frames = false;
+    bool has_rows = false, has_frames = false, uses_charges = false;
     for (const vz_md_stage *stage = plan->stages; stage < plan->stages + plan->count; stage++) {
         has_rows |= !stage->relaxes && stage->keys.thermo_every > 0;
         has_frames |= !stage->relaxes && stage->keys.trajectory_every > 0;
+        uses_charges |= stage->keys.electric_field.count > 0 ||
+                        (stage->measures_ionic_conductivity && !stage->has_ionic_charges);
     }
     const vz_md_settings *settings = plan->settings;
     VZ_REQUIRE(has_rows || !settings->heat_current,
                "heat_current: needs rows of /thermo, but thermo_every is 0");
+    const bool has_dipole = vz_dipole_is_of_charges(settings) || vz_dipole_model_of(settings);
+    VZ_REQUIRE(has_rows || !(has_dipole || settings->polarizability),
+               "%s: needs rows of /thermo, but thermo_every is 0",
+               has_dipole ? "dipole" : "polarizability");
+    VZ_REQUIRE(!settings->charges || uses_charges || vz_dipole_is_of_charges(settings),
+               "charges: needs 'electric_field' or dipole=true; Coulomb forces take those of "
+               "'potential'");
     VZ_REQUIRE(has_rows || has_frames || !settings->force_error,
                "force_error: needs frames or rows of /thermo, but their intervals are 0");
     VZ_REQUIRE(has_frames || !(settings->trajectory_forces || settings->trajectory_stress),

@@ -101,7 +101,7 @@ static vz_status fill_stage(const vz_node *groups, vz_md_stage *stage) {
     VZ_TRY(vz_swap_settings_parse(stage->relaxes ? NULL : keys->swaps, groups, &stage->swaps));
     VZ_TRY(vz_slice_settings_parse(keys->slices, vz_is_nemd(stage), &stage->slices));
     stage->slices.is_on &= !stage->relaxes;
-    VZ_TRY(vz_restraints_parse(groups, keys, &stage->restraints));
+    VZ_TRY(vz_restraints_parse(groups, keys, stage->relaxes, &stage->restraints));
     VZ_TRY(vz_stopping_table_load(keys->stopping, &stage->stopping));
     stage->strained = vz_axes_of(&keys->strain_rate);
     stage->pressed = (unsigned)keys->pressure_axes + 1;

@@ -100,6 +100,16 @@ static inline bool vz_md_stage_drives_flow(const vz_md_stage *stage) {
     return stage->move.groups || stage->restraints.pushed;
 }
 
+// What the key `dipole` asks for: that of the charges, or of the model in a file, which may be
+// NULL.
+bool vz_dipole_is_of_charges(const vz_md_settings *settings);
+const vz_node *vz_dipole_model_of(const vz_md_settings *settings);
+
+// The interval of a modifier that only adds columns to /thermo, and takes part in every stage.
+static inline int64_t vz_row_interval(const vz_md_stage *stage) {
+    return stage->keys.thermo_every > 0 ? stage->keys.thermo_every : INT64_MAX;
+}
+
 // The stage's input file for PLUMED, or NULL.
 const char *vz_plumed_input_of(const vz_md_stage *stage);
 

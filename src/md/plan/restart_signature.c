@@ -62,6 +62,8 @@ void vz_signature_add_stage(vz_signature *signature, const vz_md_plan *plan, int
     sign_node(signature, "springs", one->keys.springs);
     sign_node(signature, "walls", one->keys.walls);
     sign_node(signature, "forces", one->keys.forces);
+    if (one->restraints.has_field)
+        vz_sign_reals(signature, "electric_field", one->keys.electric_field.values, 3);
     if (!vz_holds_pressure(one))
         return;
     vz_sign_reals(signature, "pressure", one->keys.pressure.values, 3);
@@ -81,6 +83,7 @@ vz_signature vz_signature_of_run(const vz_md_plan *plan, const vz_potential *pot
         vz_sign_text(&out, "heat_current", "true");
     if (settings->force_error)
         vz_sign_text(&out, "force_error", "true");
+    sign_node(&out, "charges", settings->charges);
     sign_node(&out, "groups", settings->groups);
     return out;
 }

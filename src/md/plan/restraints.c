@@ -61,7 +61,7 @@ static vz_status parse_one(const vz_node *entry, bool is_wall, vz_restraint *one
 static vz_restraint *append(vz_stage_restraints *all, int group) {
     VZ_RESIZE(all->list, all->count + 1);
     all->list[all->count] = (vz_restraint){.group = group};
-    all->groups |= 1U << group;
+    all->groups |= group < 0 ? 0 : 1U << group;
     return &all->list[all->count++];
 }
 
@@ -81,7 +81,20 @@ static vz_status parse_map(const vz_node *groups, const vz_node *map, bool are_w
     return VZ_OK;
 }
 
-vz_status vz_restraints_parse(const vz_node *groups, const vz_stage_settings *keys,
+// Only a relaxation counts its energy; see modifiers/electric/field.c.
+static vz_status parse_field(const vz_reals *field, bool relaxes, vz_stage_restraints *all) {
+    all->has_field = vz_axes_of(field);
+    if (!all->has_field)
+        return VZ_OK;
+    VZ_REQUIRE(field->count == 3, "electric_field: expected [x,y,z], or 0");
+    vz_restraint *one = append(all, -1);
+    one->kind = VZ_FIELD;
+    one->energy = relaxes;
+    vz_add_scaled(one->force, 1, field->values);
+    return VZ_OK;
+}
+
+vz_status vz_restraints_parse(const vz_node *groups, const vz_stage_settings *keys, bool relaxes,
                               vz_stage_restraints *restraints) {
     VZ_TRY(parse_map(groups, keys->springs, false, restraints));
     VZ_TRY(parse_map(groups, keys->walls, true, restraints));
@@ -95,7 +108,7 @@ vz_status vz_restraints_parse(const vz_node *groups, const vz_stage_settings *ke
         vz_add_scaled(push->force, 1, forces.of[g].values);
         restraints->pushed |= 1U << g;
     }
-    return VZ_OK;
+    return parse_field(&keys->electric_field, relaxes, restraints);
 }
 
 unsigned vz_restraint_axes(const vz_restraint *restraint) {
@@ -107,5 +120,8 @@ unsigned vz_restraint_axes(const vz_restraint *restraint) {
 }
 
 const char *vz_restraint_key(const vz_restraint *restraint) {
-    return restraint->kind == VZ_WALL ? "walls" : restraint->kind == VZ_PUSH ? "forces" : "springs";
+    return restraint->kind == VZ_WALL    ? "walls"
+           : restraint->kind == VZ_PUSH  ? "forces"
+           : restraint->kind == VZ_FIELD ? "electric_field"
+                                         : "springs";
 }

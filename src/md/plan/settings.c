@@ -5,6 +5,7 @@ const char *const vz_axes_names[] = {"x", "y", "xy", "z", "xz", "yz", "xyz", NUL
 const char *const vz_coupling_names[] = {"isotropic", "axes", "flexible", NULL};
 const char *const vz_conductivity_names[] = {"none", "green-kubo", "hnemd", "nemd", NULL};
 const char *const vz_free_energy_names[] = {"none", "solid", "liquid", NULL};
+const char *const vz_dipole_unit_names[] = {"angstrom", "bohr", "debye", NULL};
 
 #define TABLE(table)                                                                               \
     { .type = VZ_OPTION_GROUP, .group = (table) } // of the same struct
@@ -76,6 +77,9 @@ static const vz_option dynamics_options[] = {
     TABLE(cell_options),
     TABLE(shared_stage_options),
     TABLE(restraint_options),
+    {STAGE(electric_field, REALS),
+     "A uniform field [x,y,z] on the atoms' fixed or Born charges; 0 for none.", "V/Å", .most = 100,
+     .longest = 3},
     {STAGE(move, NODE),
      "Groups that are dragged at a constant velocity in Å/fs, as in {top: [0,0,1e-4]}."},
     {STAGE(velocity, NODE),
@@ -185,6 +189,17 @@ const vz_option vz_md_options[] = {
      "Store an estimate of each atom's force error in the frames, and its mean and maximum in "
      "/thermo.",
      .fallback = "false"},
+    {RUN(charges, NODE),
+     "For 'electric_field' and 'dipole' under a potential without charges, as in {Na: 1, Cl: -1}. "
+     "Default: the structure's.",
+     "e"},
+    {RUN(dipole, NODE),
+     "Store the dipole in /thermo: true for that of the fixed or Born charges, with their current "
+     "and polarisation; or the file of a dipole model."},
+    {RUN(dipole_unit, CHOICE), "That of the dipole model: e Å, e bohr or D. Required with one.",
+     .choices = vz_dipole_unit_names},
+    {RUN(polarizability, NODE),
+     "The file of a polarizability model, whose tensor goes to /thermo."},
     VZ_KEYS_OF(vz_md_settings, specimen, vz_specimen_options),
     TABLE(shared_run_options),
     {0}};

@@ -30,6 +30,7 @@ typedef struct {
     const vz_node *fixed, *move, *velocity, *thermostats;
     const vz_node *swaps, *plumed;
     const vz_node *springs, *walls, *forces, *stopping;
+    vz_reals electric_field;
     vz_conductivity_method conductivity;
     bool spectral;
     int64_t spectral_bins, spectral_atoms;
@@ -55,6 +56,8 @@ typedef struct {
     vz_stage_settings base;
     const vz_node *stages, *groups, *replicas;
     bool trajectory_velocities, trajectory_forces, trajectory_stress, heat_current, force_error;
+    const vz_node *charges, *dipole, *polarizability;
+    int dipole_unit;
     vz_specimen_settings specimen;
     int64_t beads; // 0 for classical atoms
     bool trajectory_centroids;
@@ -66,6 +69,7 @@ typedef struct {
 extern const char *const vz_ensemble_names[],
     *const vz_coupling_names[], *const vz_axes_names[], *const vz_conductivity_names[],
                                                             *const vz_free_energy_names[];
+extern const char *const vz_dipole_unit_names[];
 
 extern const vz_option vz_stage_options[]; // for vz_stage_settings
 extern const vz_option vz_md_options[];    // for vz_md_settings

@@ -1,6 +1,7 @@
 // What follows from the keys of one stage.
 #include "md/plan/plan.h"
 
+#include "core/number.h"
 #include "system/cell_and_positions.h"
 
 #include <string.h>
@@ -86,6 +87,17 @@ bool vz_md_plan_holds(const vz_md_plan *plan, const vz_node *entry) {
     return false;
 }
 
+bool vz_dipole_is_of_charges(const vz_md_settings *settings) {
+    bool is_on = false;
+    return settings->dipole && settings->dipole->text &&
+           vz_parse_bool(settings->dipole->text, &is_on) && is_on;
+}
+
+const vz_node *vz_dipole_model_of(const vz_md_settings *settings) {
+    const vz_node *node = settings->dipole;
+    return node && node->text && vz_parse_bool(node->text, &(bool){0}) ? NULL : node;
+}
+
 const char *vz_plumed_input_of(const vz_md_stage *stage) {
     const vz_node *node = stage->keys.plumed;
     if (!node || stage->relaxes || (node->text && strcmp(node->text, "none") == 0))
@@ -94,13 +106,14 @@ const char *vz_plumed_input_of(const vz_md_stage *stage) {
 }
 
 const char *vz_md_stage_disturbance(const vz_md_stage *stage) {
-    return stage->thermostats.groups   ? "'thermostats'"
-           : stage->move.groups        ? "'move'"
-           : stage->strained           ? "'strain_rate'"
-           : stage->restraints.count   ? "'springs', 'walls' or 'forces'"
-           : stage->swaps.every > 0    ? "'swaps'"
-           : stage->keys.max_move > 0  ? "'max_move'"
-           : stage->stopping.law.rows  ? "'stopping'"
-           : vz_plumed_input_of(stage) ? "'plumed'"
-                                       : NULL;
+    return stage->thermostats.groups     ? "'thermostats'"
+           : stage->move.groups          ? "'move'"
+           : stage->strained             ? "'strain_rate'"
+           : stage->restraints.has_field ? "'electric_field'"
+           : stage->restraints.count     ? "'springs', 'walls' or 'forces'"
+           : stage->swaps.every > 0      ? "'swaps'"
+           : stage->keys.max_move > 0    ? "'max_move'"
+           : stage->stopping.law.rows    ? "'stopping'"
+           : vz_plumed_input_of(stage)   ? "'plumed'"
+                                         : NULL;
 }

@@ -89,7 +89,7 @@ vz_symmetries vz_symmetries_of(vz_comm comm, const vz_structure *structure, bool
 // A force that acts along one axis, or alike along two, allows the rotation about that axis or the
 // third. A central one allows those about its centre.
 static void restrain(vz_symmetries *symmetries, const vz_restraint *one) {
-    if (one->kind == VZ_PUSH) {
+    if (one->kind == VZ_PUSH || one->kind == VZ_FIELD) {
         allow_only(symmetries, one->force);
         return;
     }

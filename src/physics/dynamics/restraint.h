@@ -11,11 +11,12 @@ typedef enum {
     // A spring on the centre is applied in these two passes.
     VZ_WEIGH, // only sums m x and m
     VZ_SHARE_BY_MASS,
+    VZ_FIELD, // the force q E on every atom, with the energy −q E·x times `energy`, which is 0 or 1
 } vz_restraint_kind;
 
 typedef struct {
     int kind;  // a vz_restraint_kind
-    int group; // its number
+    int group; // its number, or −1 for all atoms
     int axes;  // bit k: distances from a site or the point have a part along Cartesian axis k
     double stiffness;        // eV/Å²
     double point[3], radius; // Å; a wall without a radius has an infinite one
@@ -30,6 +31,10 @@ enum { VZ_RESTRAINT_ENERGY = 3, VZ_RESTRAINT_TERMS };
 VZ_INLINE void vz_add_spring(double stiffness, double gap, int k, double terms[VZ_TERMS]) {
     terms[k] -= stiffness * gap;
     terms[VZ_RESTRAINT_ENERGY] += 0.5 * stiffness * gap * gap;
+}
+
+VZ_INLINE int vz_restraint_holds(const vz_restraint *restraint, const vz_atom *atom) {
+    return restraint->group < 0 || atom->groups >> restraint->group & 1;
 }
 
 // The terms start as zeros. Only a tether reads `site`.
@@ -56,6 +61,9 @@ VZ_INLINE void vz_restrain_atom(const vz_restraint *restraint, const vz_atom *at
         } else if (kind == VZ_PUSH) {
             terms[k] = restraint->force[k];
             terms[VZ_RESTRAINT_ENERGY] -= restraint->force[k] * x[k];
+        } else if (kind == VZ_FIELD) {
+            terms[k] = atom->charge * restraint->force[k];
+            terms[VZ_RESTRAINT_ENERGY] -= restraint->energy * terms[k] * x[k];
         } else {
             terms[k] = mass * (kind == VZ_WEIGH ? x[k] : restraint->force[k]);
             terms[VZ_RESTRAINT_ENERGY] = mass * (kind == VZ_WEIGH ? 1 : restraint->energy);

@@ -104,7 +104,7 @@ static void restrain(vz_system *system, const vz_restraint *restraint, vz_sum *s
     num_threads(vz_system_threads_for(system, system->count))
     for (size_t i = 0; i < system->count; i++) {
         const vz_atom *atom = &system->atoms[i];
-        if (!(atom->groups >> restraint->group & 1))
+        if (!vz_restraint_holds(restraint, atom))
             continue;
         double terms[VZ_TERMS] = {0};
         vz_restrain_atom(restraint, atom, sites ? sites + 3 * i : atom->position,

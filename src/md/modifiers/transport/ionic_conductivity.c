@@ -1,6 +1,7 @@
 // The ionic conductivity by Green-Kubo, σ_aa = ∫₀ᵗ ⟨J_a(0) J_a(t′)⟩ dt′ / (V k T), with the
 // electric current J = Σ q v. It includes the correlations between ions, which Nernst and Einstein
 // leave out.
+#include "md/modifiers/electric/charges.h"
 #include "md/modifiers/modifier.h"
 #include "md/modifiers/transport/transport_report.h"
 #include "md/thermo/velocities.h"
@@ -64,14 +65,6 @@ static vz_status report(vz_replica_set *set) {
     return vz_transport_report_stop(set, finish);
 }
 
-static bool has_own_charges(const vz_md *md, int element) {
-    const vz_potential *potential = md->request.potential;
-    for (int t = 0; t < potential->count; t++)
-        if (potential->terms[t].charges && !isnan(potential->terms[t].charges[element]))
-            return true;
-    return md->waiting.has_charges;
-}
-
 // Leaving out a counter-ion would give the flux relative to the centre of mass, not a current.
 static vz_status check(const vz_md *md, const vz_md_stage *stage) {
     VZ_TRY(vz_transport_check_equilibrium(stage, "ionic_conductivity"));
@@ -85,7 +78,7 @@ static vz_status check(const vz_md *md, const vz_md_stage *stage) {
         VZ_REQUIRE(
             counts[element] == 0 ||
                 (stage->has_ionic_charges ? !isnan(stage->ionic_charges[element])
-                                          : has_own_charges(md, element)),
+                                          : vz_md_has_fixed_charge(md, element)),
             "ionic_conductivity: %s has no charge; give each element one, as in {Li: 1, Cl: -1}",
             vz_element_symbol(element));
     return VZ_OK;
