@@ -21,7 +21,7 @@ endif()
 set(CPACK_DEBIAN_VERLITZ_PACKAGE_NAME verlitz)
 set(CPACK_DEBIAN_VERLITZ_PACKAGE_DEPENDS "libopenblas0, liblapacke, ${libtiff}, openmpi-bin, python3")
 if(VZ_FFTW AND FFTW_LIBRARY)
-  string(APPEND CPACK_DEBIAN_VERLITZ_PACKAGE_DEPENDS ", libfftw3-double3")
+  string(APPEND CPACK_DEBIAN_VERLITZ_PACKAGE_DEPENDS ", libfftw3-double3, libfftw3-single3")
 endif()
 foreach(kind SEQUENTIAL PARALLEL) # the packages' names hold MUMPS's version
   if(VZ_MUMPS AND MUMPS_${kind})

@@ -5,6 +5,7 @@
 // the kernels on whichever atoms it likes: all that it owns, or only those near a trial move.
 #pragma once
 
+#include "mpi/comm.h"
 #include "potential/term.h"
 
 // The owned atoms of a host that keeps them on a device. The arrays are in the device's memory.
@@ -37,7 +38,9 @@ struct vz_host {
     double *energies;
     vz_device_view device;
     vz_simd simd;
+    vz_precision precision;
     int threads, ranks;
+    vz_comm comm; // for a term that divides its own work among the ranks, as a mesh does
     void (*sum)(const vz_host *host, double *values, size_t count); // over the ranks, in place
     // The ranks form a ring, in which each passes a block of records of `bytes` to the next. A
     // block has room for the most atoms of any rank, and lies where the atoms do. A failure is this

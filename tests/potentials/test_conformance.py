@@ -6,7 +6,7 @@ import pytest
 from harness import PROGRAM, environment
 
 
-@pytest.mark.parametrize("name", ["test_conformance", "test_host"])
+@pytest.mark.parametrize("name", ["test_conformance", "test_host", "test_mesh"])
 def test_on_three_ranks(name):
     program = PROGRAM.parent / "tests" / name
     if not program.exists():

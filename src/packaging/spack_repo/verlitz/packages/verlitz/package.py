@@ -25,7 +25,7 @@ class Verlitz(CMakePackage, CudaPackage):
     depends_on("hdf5@1.10: +mpi")
     depends_on("openblas +shared ~ilp64")
     depends_on("libtiff +shared")
-    depends_on("fftw@3 precision=double")
+    depends_on("fftw@3 precision=float,double")
     depends_on("libffi")
     depends_on("libyaml")
     depends_on("spglib")

@@ -1,0 +1,117 @@
+#include "potential/mesh/box.h"
+
+#include "core/tensor.h"
+
+#include <string.h>
+
+#define WIDEST_SPACING 4.0 // Å; it bounds the charge at a point, which is summed in fixed point
+#define MOST_POINTS 2e9
+
+static double eighth_power(double x) {
+    _Static_assert(VZ_MESH_ORDER == 8, "the splines' transform is sinc to this power");
+    x *= x, x *= x;
+    return x * x;
+}
+
+// The rms error of the force on a unit charge among others at random places.
+//
+// The mesh confuses a wave k along an axis with its alias k − 2π/h, which the splines weaken by
+// ε = (k/(2π/h − k))⁸; waves beyond π/h are lost. That gives each pair a random error, and each
+// charge a force on itself. The integrals across the axis are replaced by upper bounds.
+static double force_error(double alpha, double spacing) {
+    enum { STEPS = 48 };
+    const double alias = 2 * M_PI / spacing, step = fmin(alias, 12 * alpha) / STEPS;
+    double pairs = 0, self = 0;
+    for (int n = 0; n < STEPS; n++) {
+        const double k = (n + 0.5) * step, x = k * k / (4 * alpha * alpha), gauss = exp(-x);
+        const double leak = fmin(eighth_power(k / (alias - k)), 1);
+        pairs += gauss * gauss / (k * k * (2 * x + 1)) * leak * leak *
+                 (k * k + (alias - k) * (alias - k));
+        self += gauss / x * leak;
+    }
+    self *= alias * step / M_PI;
+    return sqrt(3 * (4 * VZ_MESH_DENSITY * pairs * step + self * self / 2));
+}
+
+double vz_mesh_spacing(const vz_mesh_settings *settings) {
+    const double square = settings->charge * settings->charge;
+    double fine = 0, coarse = fmin(WIDEST_SPACING, 1 / settings->alpha);
+    for (int halving = 0; halving < 12; halving++) {
+        const double middle = (fine + coarse) / 2;
+        *(square * force_error(settings->alpha, middle) > settings->accuracy ? &coarse : &fine) =
+            middle;
+    }
+    return (fine + coarse) / 2;
+}
+
+// The next even number without prime factors above 5.
+static int quick_size(double least) {
+    for (int size = 2 * (int)ceil(fmax(least, VZ_MESH_ORDER) / 2);; size += 2) {
+        int rest = size;
+        for (int factor = 2; factor <= 5; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        if (rest == 1)
+            return size;
+    }
+}
+
+// The user's vectors, unless they are much longer than a reduced basis. That basis can jump under
+// the smallest strain, and the energy would jump with it.
+static vz_tensor choose_vectors(const vz_cell *cell) {
+    const vz_lattice lattice = vz_cell_lattice(cell);
+    vz_tensor given = vz_tensor_of(lattice.vectors);
+    double excess = 1;
+    for (int a = 0; a < 3; a++)
+        if (cell->periodic[a]) {
+            memcpy(given.m[a], cell->vectors[a], sizeof given.m[a]);
+            excess *= vz_norm(cell->vectors[a]) / vz_norm(lattice.vectors[a]);
+        }
+    return excess < 1.9 ? given : vz_tensor_of(lattice.vectors);
+}
+
+vz_status vz_mesh_box_make(const vz_cell *cell, double alpha, double spacing, double period,
+                           vz_mesh_box *box) {
+    vz_tensor vectors = choose_vectors(cell);
+    const vz_tensor duals = vz_tensor_transpose(vz_tensor_inverse(vectors));
+    double least[3];
+    for (int a = 0; a < 3; a++) {
+        // An oblique axis has longer aliases, and the error goes as the spacing's eighth power.
+        const double length = vz_norm(vectors.m[a]), slant = length * vz_norm(duals.m[a]);
+        least[a] = (cell->periodic[a] ? length : period) / spacing * sqrt(sqrt(sqrt(slant)));
+        least[a] = least[a] < VZ_MESH_ORDER ? VZ_MESH_ORDER : least[a];
+    }
+    VZ_REQUIRE(
+        least[0] * least[1] * least[2] < MOST_POINTS,
+        "particle-mesh Ewald would need a mesh of %.0f × %.0f × %.0f points, and is limited to "
+        "%g; take a smaller cell, a longer cutoff or a looser accuracy",
+        least[0], least[1], least[2], MOST_POINTS);
+    memset(box, 0, sizeof *box); // boxes are compared as bytes
+    box->alpha = alpha;
+    for (int a = 0; a < 3; a++) {
+        box->points[a] = quick_size(least[a]);
+        const double stretch = cell->periodic[a] ? 1 : box->points[a] * spacing;
+        for (int k = 0; k < 3; k++) {
+            vectors.m[a][k] *= stretch;
+            box->duals[a][k] = duals.m[a][k] / stretch;
+        }
+    }
+    double area[3];
+    vz_cross(vectors.m[0], vectors.m[1], area);
+    box->volume = fabs(vz_dot(area, vectors.m[2]));
+    return VZ_OK;
+}
+
+// With U the splines' transform, U²/(Σ U² over the aliases)² gives the least error of the energy.
+// The entry at the edge stands for two waves, whose lengths differ in an oblique cell; it is
+// dropped.
+double vz_mesh_deconvolution(int n, int points) {
+    if (n == 0 || 2 * n == points)
+        return n == 0;
+    const double x = (double)VZ_MIN(n, points - n) / points;
+    double aliases = 0;
+    for (int m = -2; m <= 2; m++)
+        aliases += eighth_power(x * x / ((x + m) * (x + m)));
+    const double smoothing = eighth_power(sin(M_PI * x) / (M_PI * x)) * aliases;
+    return 1 / (smoothing * smoothing);
+}
