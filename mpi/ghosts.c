@@ -209,3 +209,22 @@ void vz_ghosts_free(vz_ghosts *ghosts) {
     free(ghosts->received);
     *ghosts = (vz_ghosts){ghosts->are_half};
 }
+
+static void add_to_owners(double *entries, size_t width, const vz_ghost_source *sources,
+                          size_t count, const double *of_ghosts) {
+    for (size_t g = 0; g < count; g++)
+        for (size_t k = 0; k < width; k++)
+            entries[(size_t)sources[g].atom * width + k] += of_ghosts[g * width + k];
+}
+
+void vz_ghosts_add_to_owners(const vz_ghosts *ghosts, size_t owned, double *entries, size_t width,
+                             double *returned) {
+    const double *images = entries + owned * width;
+    vz_halo_start(ghosts->reverse, images + ghosts->image_count * width, returned,
+                  width * sizeof *entries);
+    add_to_owners(entries, width, ghosts->sources, ghosts->image_count, images);
+    vz_halo_wait_received(ghosts->reverse);
+    add_to_owners(entries, width, ghosts->sources + ghosts->image_count, ghosts->sent_count,
+                  returned);
+    vz_halo_wait_sent(ghosts->reverse);
+}

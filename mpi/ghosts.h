@@ -35,3 +35,8 @@ vz_buffer vz_ghosts_ask(vz_comm comm, const vz_lattice *lattice, double reach, v
 void vz_ghosts_plan(vz_comm comm, const int *sent, vz_ghosts *ghosts);
 
 void vz_ghosts_free(vz_ghosts *ghosts);
+
+// Reverse communication: adds the ghosts' entries, of `width` doubles each, to their owners'.
+// `returned` has room for the entries of the ghosts that are sent.
+void vz_ghosts_add_to_owners(const vz_ghosts *ghosts, size_t owned, double *entries, size_t width,
+                             double *returned);

@@ -25,6 +25,7 @@ typedef struct {
     char *sites;
     vz_buffer batches;
     double *numbers; // [atom][width]
+    double **sums;   // [thread][site][width], for a kernel that adds to the sites
 } domain;
 
 static void release(domain *own) {
@@ -36,6 +37,9 @@ static void release(domain *own) {
     free(own->sites);
     vz_buffer_free(&own->batches);
     free(own->numbers);
+    for (int t = 0; own->sums && t < own->threads; t++)
+        free(own->sums[t]);
+    free((void *)own->sums);
 }
 
 static vz_status find_types(vz_comm comm, const vz_structure *structure, domain *own) {
@@ -113,6 +117,10 @@ static void make_batches(domain *own) {
     }
 }
 
+static size_t site_count(const domain *own) {
+    return own->count + own->ghosts.image_count + own->ghosts.remote_count;
+}
+
 static void describe_part(const void *context, int part) {
     const domain *own = context;
     const vz_force_kernel *kernel = own->evaluator.kernel;
@@ -121,18 +129,22 @@ static void describe_part(const void *context, int part) {
     const size_t size = kernel->workspace_size(own->evaluator.tables, own->lists.longest);
     VZ_AUTO_FREE void *workspace = memset(vz_alloc_aligned(1, size), 0, size);
     VZ_AUTO_FREE double *activations = VZ_NEW(double, (kernel->lanes * units));
+    if (own->sweep.adds_to_sites) {
+        const size_t bytes = site_count(own) * (size_t)function.width * sizeof(double);
+        own->sums[part] = memset(vz_alloc_aligned(1, bytes), 0, bytes);
+    }
     const vz_force_job job = {.tables = own->evaluator.tables,
                               .sites = own->sites,
                               .neighbours = own->lists.of,
                               .longest = own->lists.longest,
                               .workspace = workspace,
-                              .output = activations};
+                              .output = own->sweep.adds_to_sites ? own->sums[part] : activations};
     const vz_batch *batches = (const void *)own->batches.data;
     const vz_span span = vz_span_of(0, own->batches.size / sizeof *batches, 1, part, own->threads);
     for (size_t b = span.first; b < span.end; b++) {
         kernel->compute(&job, &batches[b]);
         const int type = vz_model_type(own->model, own->types.elements[batches[b].type]);
-        for (int lane = 0; lane < batches[b].count; lane++) {
+        for (int lane = 0; units > 0 && lane < batches[b].count; lane++) {
             double *numbers =
                 own->numbers + (size_t)batches[b].atoms[lane] * (size_t)function.width;
             if (function.apply)
@@ -142,6 +154,17 @@ static void describe_part(const void *context, int part) {
                        (size_t)function.width * sizeof *numbers);
         }
     }
+}
+
+static void add_up_sites(const domain *own) {
+    const size_t width = (size_t)own->sweep.function.width, length = site_count(own) * width;
+    double *sums = own->sums[0];
+    for (int t = 1; t < own->threads; t++)
+        for (size_t n = 0; n < length; n++)
+            sums[n] += own->sums[t][n];
+    VZ_AUTO_FREE double *returned = VZ_NEW(double, own->ghosts.sent_count *width);
+    vz_ghosts_add_to_owners(&own->ghosts, own->count, sums, width, returned);
+    memcpy(own->numbers, sums, own->count * width * sizeof *sums);
 }
 
 vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
@@ -161,8 +184,7 @@ vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_str
     const vz_neighbour_search search = {.lattice = &lattice,
                                         .points = own.points,
                                         .owned = own.count,
-                                        .count = own.count + own.ghosts.image_count +
-                                                 own.ghosts.remote_count,
+                                        .count = site_count(&own),
                                         .reach = reach,
                                         .inner_cutoff = own.evaluator.inner_cutoff,
                                         .simd = describer->simd,
@@ -173,7 +195,10 @@ vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_str
     make_batches(&own);
     const size_t size = (size_t)sweep->function.width * sizeof(double);
     own.numbers = vz_alloc(own.count, size);
+    own.sums = VZ_NEW(double *, own.threads);
     vz_for_threads(own.threads, describe_part, &own);
+    if (sweep->adds_to_sites)
+        add_up_sites(&own);
     *numbers = vz_domains_collect(comm, structure->total, own.atoms, own.count, own.numbers, size);
     return VZ_OK;
 }

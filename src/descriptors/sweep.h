@@ -3,12 +3,24 @@
 #pragma once
 
 #include "descriptors/descriptors.h"
+#include "system/system.h"
 
 typedef struct {
     const vz_force_kernel *kernel;
     int outputs; // doubles that it puts into `job->output` for each lane, one lane after the other
     vz_atom_function function; // of those
+    // Instead, `job->output` has `width` numbers for each site, to which the kernel adds. Those of
+    // the ghosts then go to their owners. What is added must be rounded, as forces are.
+    bool adds_to_sites;
 } vz_sweep;
+
+// It borrows the owned atoms.
+static inline vz_structure vz_sweep_atoms_of(const vz_system *system) {
+    vz_structure atoms = system->whole;
+    atoms.atoms = system->atoms;
+    atoms.count = system->count;
+    return atoms;
+}
 
 // Sets [atom][width] for this rank's slice of an even division in input order, however the
 // structure's atoms are divided. The caller frees them.

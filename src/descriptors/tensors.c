@@ -42,8 +42,6 @@ vz_status vz_tensor_predict(vz_comm comm, const vz_describer *describer,
 }
 
 vz_status vz_system_tensor(const vz_system *system, const vz_describer *describer, double *tensor) {
-    vz_structure atoms = system->whole;
-    atoms.atoms = system->atoms;
-    atoms.count = system->count;
+    const vz_structure atoms = vz_sweep_atoms_of(system);
     return vz_tensor_predict(system->comm, describer, &atoms, tensor);
 }

@@ -30,8 +30,8 @@ static void compute_polarizability(const vz_force_job *job, const vz_batch *batc
     const neural_batch w = evaluate(job, batch);
     real sums[6];
     pairs_virial(&w.pairs, w.sideways, sums);
-    const real isotropic = vz_network(&w.tables->network, w.values + w.centre->isotropic_network,
-                                      w.descriptor, w.gradient);
+    const real isotropic = vz_network_forward(
+        &w.tables->network, w.values + w.centre->isotropic_network, w.descriptor, w.gradient);
     for (int a = 0; a < 3; a++)
         sums[a] += isotropic + VZ_REAL(w.centre->energy_offset);
     double *shares = job->output;

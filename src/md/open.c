@@ -113,15 +113,17 @@ static vz_status resume(vz_md *md) {
 
 // A fault in a late stage must show before the early ones have run.
 static vz_status check_heat_current(const vz_md *md, const vz_md_stage *stage) {
-    const char *name = vz_potential_passes_messages(md->request.potential);
+    const vz_term *charged = vz_potential_charge_term(md->request.potential);
+    const char *name =
+        charged ? charged->name : vz_potential_passes_messages(md->request.potential);
     const bool measures = vz_samples_heat_current(stage) || vz_stage_has_spectrum(stage);
     VZ_REQUIRE(!name || !(md->request.settings->heat_current || measures),
-               "%s: the heat current is not computed for %s, whose messages carry energy beyond "
+               "%s: the heat current is not computed for %s, whose %s carry energy beyond "
                "the cutoff",
                !measures           ? "heat_current"
                : vz_is_nemd(stage) ? "spectral"
                                    : "conductivity",
-               name);
+               name, charged ? "charges" : "messages");
     return VZ_OK;
 }
 

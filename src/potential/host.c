@@ -8,6 +8,8 @@ void vz_host_run_passes(const vz_host *host, const vz_evaluator *evaluator, void
         if (pass->communication == VZ_REVERSE)
             memset(arrays[p], 0, host->entry_count * pass->bytes);
         host->run_pass(host, p);
+        if (pass->is_global)
+            host->complete_pass(host, arrays[p]);
         if (pass->communication == VZ_REVERSE)
             host->reverse(host, arrays[p], pass->bytes / sizeof(double));
         else

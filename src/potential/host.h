@@ -29,6 +29,7 @@ struct vz_host {
     void (*run_pass)(const vz_host *host, int pass);
     void (*forward)(const vz_host *host, void *entries, size_t bytes);   // of each entry
     void (*reverse)(const vz_host *host, double *entries, size_t width); // doubles of each
+    void (*complete_pass)(const vz_host *host, void *entries);           // by the global terms
 
     // For global terms.
     const vz_structure *whole; // the cell and the total, without atoms
@@ -81,4 +82,7 @@ typedef struct vz_global_method {
                           int element, int other);
 
     void (*release)(void *state); // may be NULL
+    // Changes the owned atoms' entries after a pass that `is_global`. They and the host's atoms are
+    // in the CPU's memory. Collective; it may be NULL.
+    vz_status (*complete_pass)(void *state, const vz_host *host, void *entries);
 } vz_global_method;

@@ -144,6 +144,10 @@ static void join(char **text, const char *separator, const char *part) {
     *text = before ? vz_format("%s%s%s", before, separator, part) : vz_format("%s", part);
 }
 
+static bool has_coulomb_forces(const vz_term *term) {
+    return term->charges || term->predicts_charges;
+}
+
 // The order of the terms counts in the fingerprint, since it decides how their sum is rounded.
 static vz_status add_term(const vz_node *node, bool is_listed, vz_potential *potential) {
     vz_term *term = &potential->terms[potential->count++];
@@ -153,7 +157,7 @@ static vz_status add_term(const vz_node *node, bool is_listed, vz_potential *pot
         VZ_TRY(vz_error_context(status, "potential, term %d", potential->count));
     VZ_TRY(is_map ? vz_error_context(status, "potential") : status);
     for (const vz_term *other = potential->terms; other < term; other++)
-        VZ_REQUIRE(!term->charges || !other->charges,
+        VZ_REQUIRE(!has_coulomb_forces(term) || !has_coulomb_forces(other),
                    "potential: %s and %s both have Coulomb forces, which would count twice",
                    other->name, term->name);
     join(&potential->name, " + ", term->name);
@@ -201,6 +205,13 @@ const char *vz_potential_passes_messages(const vz_potential *potential) {
     for (int t = 0; t < potential->count; t++)
         if (potential->terms[t].passes_messages)
             return potential->terms[t].name;
+    return NULL;
+}
+
+const vz_term *vz_potential_charge_term(const vz_potential *potential) {
+    for (int t = 0; t < potential->count; t++)
+        if (potential->terms[t].predicts_charges)
+            return &potential->terms[t];
     return NULL;
 }
 

@@ -28,3 +28,5 @@ void vz_potential_free(vz_potential *potential);
 
 // The name of a term that `passes_messages`, or NULL. Such terms are slow.
 const char *vz_potential_passes_messages(const vz_potential *potential);
+// The term that `predicts_charges`, or NULL. There is at most one.
+const vz_term *vz_potential_charge_term(const vz_potential *potential);

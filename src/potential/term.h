@@ -28,7 +28,8 @@ typedef struct {
     const vz_force_kernel *kernel;
     size_t bytes;
     vz_communication communication;
-    bool is_brief; // only the next pass reads the array, so the host may then reuse it
+    bool is_brief;  // only the next pass reads the array, so the host may then reuse it
+    bool is_global; // the term's global one changes the entries before they are communicated
 } vz_pass;
 
 enum { VZ_MOST_PASSES = 16 };
@@ -78,6 +79,7 @@ typedef struct {
     bool is_core;         // it keeps any two atoms apart, whatever the other terms do
     // A site energy depends on atoms beyond the cutoff, so the pair forces give no heat current.
     bool passes_messages;
+    bool predicts_charges; // so its global term works between its passes; the model is a vz_neural
     void *model;
     // `present` is a subset of `types`, and numbers the sites' types.
     vz_evaluator (*prepare)(const void *model, const vz_types *present, vz_simd simd,

@@ -107,6 +107,8 @@ static void add_to_summary(const vz_term *term, const vz_evaluator *evaluator, v
     list->has_channels_in_lanes |= evaluator->has_channels_in_lanes;
     if (term->passes_messages)
         list->passes_messages = term->name;
+    if (term->predicts_charges)
+        list->predicts_charges = term->name;
     list->tags_charges |= evaluator->tags_charges;
     if (!evaluator->device_kernel && !evaluator->plan_for_gpu)
         list->unfit_for_devices = term->name;
@@ -133,6 +135,11 @@ static vz_status add_term(const vz_term *term, const vz_structure *whole, vz_sim
     local.evaluator = term->prepare(term->model, &local.types, simd, precision);
     local.acts = find_pairs(term, &list->types);
     list->local[list->local_count++] = local;
+    VZ_REQUIRE(
+        !local.acts || !term->predicts_charges,
+        "potential: %s predicts charges, which act between all atoms, so it must cover every "
+        "pair of the structure's elements",
+        term->name);
     add_to_summary(term, &local.evaluator, list);
     list->has_core |= term->is_core && !local.acts;
     for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++) {

@@ -39,6 +39,7 @@ typedef struct {
     bool is_pairwise, tags_charges, has_channels_in_lanes;
     bool has_core;                 // of a term that `is_core`, for all pairs
     const char *passes_messages;   // the name of such a term, or NULL
+    const char *predicts_charges;  // likewise
     const char *unfit_for_devices; // the name of a term that has no device kernel, or NULL
 } vz_term_list;
 

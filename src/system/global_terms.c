@@ -114,6 +114,13 @@ vz_status vz_global_terms_resize(const vz_host *host) {
     return VZ_OK;
 }
 
+void vz_global_terms_complete_pass(const vz_host *host, void *entries) {
+    vz_global_terms *running = &system_of(host)->work->globals;
+    for (const vz_running_term *term = running->terms; term != running->end; term++)
+        if (term->method->complete_pass)
+            running->pass_status = term->method->complete_pass(term->state, host, entries);
+}
+
 void vz_global_terms_add_forces(const vz_host *host) {
     for (const vz_running_term *term = system_of(host)->work->globals.terms;
          term != system_of(host)->work->globals.end; term++)

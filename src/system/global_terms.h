@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     vz_running_term *terms, *end;
     bool have_forces;
-    vz_relay ring; // on the CPU only its halo is used
+    vz_status pass_status; // of the last vz_global_terms_complete_pass(); the same on all ranks
+    vz_relay ring;         // on the CPU only its halo is used
 } vz_global_terms;
 
 // The global terms' side of the host, on the CPU. A device's engine fills in `device`.
@@ -30,3 +31,5 @@ void vz_global_terms_recount(vz_system *system);
 // An engine calls the first after each division of the atoms, and the second after its local terms.
 vz_status vz_global_terms_resize(const vz_host *host);
 void vz_global_terms_add_forces(const vz_host *host);
+// And this after a pass that `is_global`. If it fails, the engine must not ask for the forces.
+void vz_global_terms_complete_pass(const vz_host *host, void *entries);

@@ -200,14 +200,14 @@ static vz_status start_and_check(vz_system *system, bool *is_finite) {
     return VZ_OK;
 }
 
-// With device=auto the CPU takes over a model that passes messages, if the device cannot run it.
+// With device=auto the CPU takes over a model that needs a GPU's passes, if the device has none.
 static vz_status check_device_suits(const struct vz_system_work *work) {
     vz_device *device = vz_device_in_use(work->settings.device);
     const vz_term_list *terms = &work->terms;
-    if (!device || !terms->passes_messages ||
-        (vz_device_is_gpu(device) && !terms->unfit_for_devices))
+    const char *name = terms->passes_messages ? terms->passes_messages : terms->predicts_charges;
+    if (!device || !name || (vz_device_is_gpu(device) && !terms->unfit_for_devices))
         return VZ_OK;
-    const vz_status status = VZ_FAIL(VZ_FAILED, "%s has no kernels for %s", terms->passes_messages,
+    const vz_status status = VZ_FAIL(VZ_FAILED, "%s has no kernels for %s", name,
                                      vz_device_names[vz_device_facts_of(device)->kind]);
     if (vz_device_judge(device, status) == VZ_OK)
         return VZ_OK;

@@ -15,7 +15,7 @@ const vz_option cli_force_options[] = {
     {0}};
 
 double cli_write_evaluated(vz_text_output *output, const vz_system *system,
-                           const vz_structure *atoms, const vz_xyz_extra more[3]) {
+                           const vz_structure *atoms, const vz_xyz_extra more[CLI_MORE_COLUMNS]) {
     const vz_totals totals = vz_system_totals(system);
     const vz_cell *cell = &system->whole.cell;
     double tensor[9];
@@ -31,8 +31,9 @@ double cli_write_evaluated(vz_text_output *output, const vz_system *system,
     if (atoms->is_random)
         vz_buffer_print(&pairs, " seed=%lld", (long long)atoms->seed);
     VZ_AUTO_FREE double *results = vz_system_collect_results(system);
-    const vz_xyz_extra columns[6] = {
-        {"forces", 3, results, 4}, {"energies", 1, results + 3, 4}, more[0], more[1], more[2]};
+    vz_xyz_extra columns[CLI_MORE_COLUMNS + 3] = {{"forces", 3, results, 4},
+                                                  {"energies", 1, results + 3, 4}};
+    memcpy(columns + 2, more, CLI_MORE_COLUMNS * sizeof *more);
     vz_xyz_write(output, atoms, pairs.data, columns);
     double largest = 0;
     for (size_t i = 0; i < atoms->count; i++)

@@ -12,11 +12,13 @@ typedef struct {
 
 extern const vz_option cli_force_options[];
 
-// Appends a frame with a fetched system's energy, virial, stress, forces and site energies, and up
-// to three `more` columns. Returns the largest force on this rank's `atoms`, which are the
+enum { CLI_MORE_COLUMNS = 5 }; // unused ones are zeroed, and come last
+
+// Appends a frame with a fetched system's energy, virial, stress, forces and site energies, and
+// `more` columns. Returns the largest force on this rank's `atoms`, which are the
 // collected ones.
 double cli_write_evaluated(vz_text_output *output, const vz_system *system,
-                           const vz_structure *atoms, const vz_xyz_extra more[3]);
+                           const vz_structure *atoms, const vz_xyz_extra more[CLI_MORE_COLUMNS]);
 
 // The first atom of a fetched system that is outside the potential's range, or INT64_MAX.
 int64_t cli_first_outside(const vz_system *system, const vz_potential *potential);

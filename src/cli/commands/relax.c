@@ -32,7 +32,7 @@ static const vz_option options[] = {
 static void write_relaxed(const vz_md *md, vz_text_output *output) {
     VZ_AUTO(vz_structure_free) vz_structure atoms = vz_md_collect(md);
     atoms.has_velocities = atoms.is_random = false;
-    cli_write_evaluated(output, &md->system, &atoms, (vz_xyz_extra[3]){{0}});
+    cli_write_evaluated(output, &md->system, &atoms, (vz_xyz_extra[CLI_MORE_COLUMNS]){{0}});
 }
 
 static vz_status relax_one(vz_comm comm, const settings *keys, const vz_md_request *request,

@@ -50,9 +50,9 @@ VZ_INLINE void vz_layer_pull_back(const scalar *weights, int inputs, int neurons
 }
 
 // `values` and `slopes` have vz_network_units() entries each. `values` starts with the inputs and
-// gets each layer's outputs. `slopes` gets ∂U/∂input, and then ∂U/∂sum of each neuron.
-VZ_INLINE real vz_network(const vz_network_shape *shape, const scalar *weights, real *values,
-                          real *slopes) {
+// gets each layer's outputs. `slopes` gets ∂U/∂sum of the last layer's neurons.
+VZ_INLINE real vz_network_forward(const vz_network_shape *shape, const scalar *weights,
+                                  real *values, real *slopes) {
     const int *widths = shape->widths;
     real energy = vz_splat(0);
     for (int layer = 0; layer < shape->layers; layer++) {
@@ -63,6 +63,18 @@ VZ_INLINE real vz_network(const vz_network_shape *shape, const scalar *weights, 
         values += padded;
         slopes += padded;
     }
+    return energy;
+}
+
+// Completes `slopes`, which then has ∂U/∂input, and ∂U/∂sum of each neuron.
+VZ_INLINE void vz_network_pull_back(const vz_network_shape *shape, const scalar *weights,
+                                    const real *values, real *slopes) {
+    const int *widths = shape->widths;
+    for (int layer = 0; layer < shape->layers; layer++) {
+        weights += vz_layer_size(widths[layer], widths[layer + 1]);
+        values += vz_round_up(widths[layer], VZ_TILE);
+        slopes += vz_round_up(widths[layer], VZ_TILE);
+    }
     for (int layer = shape->layers - 1; layer >= 0; layer--) {
         const int padded = vz_round_up(widths[layer], VZ_TILE);
         weights -= vz_layer_size(widths[layer], widths[layer + 1]);
@@ -72,7 +84,6 @@ VZ_INLINE real vz_network(const vz_network_shape *shape, const scalar *weights, 
         for (int h = 0; layer > 0 && h < widths[layer]; h++)
             slopes[h] *= 1 - values[h] * values[h];
     }
-    return energy;
 }
 
 // How far the furthest input lies outside the range met in training, in widths of that range; 0

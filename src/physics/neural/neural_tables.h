@@ -9,6 +9,15 @@
 
 enum { VZ_MAX_CUBIC = 256 }; // all five four-body flags together need fewer terms
 
+// Of the polynomial in smeared_coulomb.h, for αr up to π.
+enum { VZ_MIXED_SMEARING_TERMS = 14, VZ_SMEARING_TERMS = 22 };
+
+// What lies between the two passes of a model with charges; see potential/neural/charges.h. The
+// first sets Q′ and S. They become Q, and the reciprocal part of D less the mean of all D.
+typedef struct {
+    double charge, potential; // e and V
+} vz_charge_entry;
+
 // The sizes that bound the kernel's loops.
 typedef struct {
     int types;
@@ -46,6 +55,8 @@ typedef struct {
     size_t cubic_coefficients, norms;
     int power;                                  // of r in the Gaussians
     size_t radial_exponents, angular_exponents; // [basis]
+    double coulomb_cutoff; // Å; of the real-space part of the charges' sum, or 0
+    size_t smearing;       // its polynomial
     vz_neural_centre centres[VZ_LAST_ELEMENT];
     double values[]; // or floats
 } vz_neural_tables;

@@ -79,7 +79,7 @@ VZ_INLINE void vz_invariants_pull_back_dot(const vz_invariants *form, const real
     }
 }
 
-// Four arrays over the network's units, as vz_network() lays them out. It has filled the first two.
+// Four arrays over the network's units, as network.h lays them out. It has filled the first two.
 typedef struct {
     const real *values, *slopes;
     real *dots;     // of the values; the caller sets the inputs'

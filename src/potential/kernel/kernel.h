@@ -50,7 +50,14 @@ typedef struct {
     int pass;
     void *kept;           // `kept_bytes` for each owned atom, which last from one pass to the next
     vz_overlap *overlaps; // of owned atoms; set by a term that `has_barrier`, unless NULL
+    // For a kernel with a `kept_size`: all batches, in one array, and the bytes of `kept` for each.
+    const vz_batch *batches;
+    size_t batch_bytes;
 } vz_force_job;
+
+static inline void *vz_kept_of_batch(const vz_force_job *job, const vz_batch *batch) {
+    return (char *)job->kept + (size_t)(batch - job->batches) * job->batch_bytes;
+}
 
 // The periodic images of an atom may share an entry. That of an owned atom is its own number.
 static inline size_t vz_entry_of(const vz_force_job *job, int32_t site) {
@@ -76,4 +83,7 @@ typedef struct {
     // they are. The first sets φ_ij and ρ_ij; the second sets F from the atoms' whole densities.
     void (*pair_terms)(const vz_force_job *job, const vz_pair_terms *terms);
     void (*embed)(const vz_force_job *job, const vz_pair_terms *terms);
+    // The last of several passes may ask for so many bytes for each batch, in place of `kept_bytes`
+    // for each atom. It is a multiple of 64, and they are zeroed whenever the batches change.
+    size_t (*kept_size)(const void *tables, int longest);
 } vz_force_kernel;

@@ -96,25 +96,13 @@ VZ_INLINE int select_partners(const vz_force_job *job, int32_t atom, scalar inne
     return inners + outers;
 }
 
-static inline void pairs_gather(const vz_force_job *job, const vz_batch *batch, double inner_cutoff,
-                                double cutoff, pair_batch *pairs) {
-    const scalar inner_square = squared_site_units(inner_cutoff),
-                 outer_square = squared_site_units(cutoff);
-    const int capacity = pairs->capacity;
-    int row_count = 0, inner_rows = 0;
+// From the partners and their counts.
+VZ_INLINE void pairs_fill_rows(const vz_force_job *job, const vz_batch *batch,
+                               const pair_batch *pairs) {
+    const int capacity = pairs->capacity, row_count = pairs->row_count;
     real_int counts = {0};
-    for (int lane = 0; lane < batch->count; lane++) {
-        int inners;
-        pairs->counts[lane] =
-            select_partners(job, batch->atoms[lane], inner_square, outer_square,
-                            pairs->partners + lane * capacity, pairs->outer, &inners);
+    for (int lane = 0; lane < batch->count; lane++)
         counts[lane] = pairs->counts[lane];
-        row_count = VZ_MAX(row_count, pairs->counts[lane]);
-        inner_rows = VZ_MAX(inner_rows, inners);
-    }
-    pairs->row_count = row_count;
-    pairs->inner_rows = inner_rows;
-
     // Past a lane's count lie partners of earlier batches, which are valid sites.
     const site *sites = job->sites;
     const int32_t *partners = pairs->partners;
@@ -133,6 +121,26 @@ static inline void pairs_gather(const vz_force_job *job, const vz_batch *batch, 
         row->r = length * SITE_UNIT;
         row->type = (real_int)others.type;
     }
+}
+
+static inline void pairs_gather(const vz_force_job *job, const vz_batch *batch, double inner_cutoff,
+                                double cutoff, pair_batch *pairs) {
+    const scalar inner_square = squared_site_units(inner_cutoff),
+                 outer_square = squared_site_units(cutoff);
+    const int capacity = pairs->capacity;
+    int row_count = 0, inner_rows = 0;
+    for (int lane = 0; lane < batch->count; lane++) {
+        int inners;
+        pairs->counts[lane] =
+            select_partners(job, batch->atoms[lane], inner_square, outer_square,
+                            pairs->partners + lane * capacity, pairs->outer, &inners);
+        row_count = VZ_MAX(row_count, pairs->counts[lane]);
+        inner_rows = VZ_MAX(inner_rows, inners);
+    }
+    pairs->row_count = row_count;
+    pairs->inner_rows = inner_rows;
+
+    pairs_fill_rows(job, batch, pairs);
 }
 
 // pairs_gather() for a potential of a few bonds, all of which may have sideways forces. Its short
@@ -179,6 +187,19 @@ static inline void add_virial(const vz_batch *batch, const pair_batch *pairs,
             vz_sum_add(&virial[c], (double)sums[c][lane]);
 }
 
+// Stores r_a p, rounded as forces are, in the place of the pairs' forces.
+VZ_INLINE void pairs_store_moments(const pair_batch *pairs, const sideways_row *sideways, int a) {
+    for (int k = 0; k < pairs->row_count; k++) {
+        real p[3];
+        pair_force(pairs, sideways, k, p);
+        const real arm = pairs->rows[k].r * pairs->rows[k].u[a] * VZ_REAL(1 / VZ_FORCE_QUANTUM);
+        VZ_UNROLL
+        for (int b = 0; b < 3; b++)
+            p[b] = vz_round(arm * p[b]) * VZ_REAL(VZ_FORCE_QUANTUM);
+        store_quads(p, pairs->forces + k * VZ_LANES);
+    }
+}
+
 // Books −r_a p on each partner, for the wanted rows a.
 __attribute__((noinline, unused)) static void scatter_virials(const vz_force_job *job,
                                                               const vz_batch *batch,
@@ -188,15 +209,7 @@ __attribute__((noinline, unused)) static void scatter_virials(const vz_force_job
     for (size_t a = 0; a < 3; a++) {
         if (!(job->virial_rows >> a & 1))
             continue;
-        for (int k = 0; k < held.row_count; k++) {
-            real p[3];
-            pair_force(&held, sideways, k, p);
-            const real arm = held.rows[k].r * held.rows[k].u[a] * VZ_REAL(1 / VZ_FORCE_QUANTUM);
-            VZ_UNROLL
-            for (int b = 0; b < 3; b++)
-                p[b] = vz_round(arm * p[b]) * VZ_REAL(VZ_FORCE_QUANTUM);
-            store_quads(p, held.forces + k * VZ_LANES);
-        }
+        pairs_store_moments(&held, sideways, (int)a);
         force_sum *row = (force_sum *)job->forces + (a + 1) * job->plane;
         for (int lane = 0; lane < batch->count; lane++) {
             const int32_t *partners = held.partners + lane * held.capacity;

@@ -2,6 +2,7 @@
 
 #include "io/model/model_file.h"
 #include "potential/family.h"
+#include "potential/neural/charges.h"
 #include "potential/neural/neural_device.h"
 #include "potential/neural/neural_gpu.h"
 #include "potential/neural/neural_zbl.h"
@@ -9,6 +10,8 @@
 #include <string.h>
 
 VZ_SIMD_DECLARE(vz_force_kernel, vz_neural_kernel);
+VZ_SIMD_DECLARE(vz_force_kernel, vz_charges_kernel);
+VZ_SIMD_DECLARE(vz_force_kernel, vz_charged_forces_kernel);
 
 // Tables are gathered in double precision and narrowed at the end.
 typedef struct {
@@ -114,6 +117,13 @@ static void add_zbl(builder *in, int s, vz_neural_centre *centre) {
     }
 }
 
+static void add_real_space(builder *in, vz_precision precision, vz_neural_tables *head) {
+    const int terms = precision == VZ_DOUBLE ? VZ_SMEARING_TERMS : VZ_MIXED_SMEARING_TERMS;
+    const double cutoff = head->coulomb_cutoff = vz_model_cutoff(in->model, &in->model->radial);
+    vz_smeared_coulomb_fit(vz_charges_splitting(cutoff), cutoff, terms,
+                           take(in, terms, &head->smearing));
+}
+
 static vz_neural_tables *narrow(const vz_neural_tables *head, const vz_buffer *values,
                                 vz_precision precision) {
     vz_neural_tables *tables = vz_alloc(1, sizeof *tables + values->size);
@@ -174,12 +184,15 @@ vz_evaluator vz_neural_prepare(const vz_neural *neural, const vz_types *present,
     add_copy(&in, angular->norms, VZ_COUNT(angular->norms), &head.norms);
     add_copy(&in, model->radial.exponents, VZ_MAX_BASIS, &head.radial_exponents);
     add_copy(&in, model->angular.exponents, VZ_MAX_BASIS, &head.angular_exponents);
+    if (model->charge_mode == VZ_WHOLE_EWALD_SUM)
+        add_real_space(&in, precision, &head);
     for (int type = 0; type < in.types; type++) {
         vz_neural_centre *centre = &head.centres[type];
         const int s = in.model_types[type];
         add_outputs(&in, s, centre);
         centre->radial_cutoff =
             add_part(&in, &model->radial, s, &centre->radial_inverse_cutoffs, &centre->radial_mix);
+        centre->radial_cutoff = fmax(centre->radial_cutoff, head.coulomb_cutoff);
         centre->angular_cutoff = add_part(&in, &model->angular, s, &centre->angular_inverse_cutoffs,
                                           &centre->angular_mix);
         add_zbl(&in, s, centre);
@@ -200,6 +213,25 @@ static vz_evaluator prepare(const void *neural, const vz_types *present, vz_simd
     vz_neural_fit_to_devices(&evaluator, precision);
     evaluator.plan_for_gpu = vz_neural_plan_for_gpu;
     return evaluator;
+}
+
+static vz_evaluator prepare_with_charges(const void *neural, const vz_types *present, vz_simd simd,
+                                         vz_precision precision) {
+    vz_evaluator evaluator = prepare(neural, present, simd, precision);
+    evaluator.device_kernel = NULL;
+    evaluator.plan_for_gpu = vz_neural_plan_with_charges;
+    evaluator.pass_count = 1;
+    evaluator.passes[0] =
+        (vz_pass){VZ_SIMD_PICK(vz_force_kernel, vz_charges_kernel, simd, precision),
+                  sizeof(vz_charge_entry), VZ_FORWARD, .is_global = true};
+    evaluator.kernel = VZ_SIMD_PICK(vz_force_kernel, vz_charged_forces_kernel, simd, precision);
+    return evaluator;
+}
+
+static vz_status check_charges(const void *neural, const vz_types *present,
+                               const vz_structure *whole) {
+    (void)neural, (void)present;
+    return vz_charges_check("a NEP with charges", whole);
 }
 
 static void release(void *neural) {
@@ -225,8 +257,12 @@ static vz_status read_file(vz_text *text, vz_term *term) {
         term->excursion = vz_format("left the range that %s was trained on", term->name);
     term->fingerprint = model->fingerprint;
     term->predicts = model->target == VZ_PREDICTS_ENERGY ? NULL : vz_model_targets[model->target];
-    VZ_REQUIRE(!model->charge_mode, "%s has long-range charges, which are not supported",
-               text->path);
+    if (model->charge_mode) {
+        term->predicts_charges = true;
+        term->prepare = prepare_with_charges;
+        term->check = check_charges;
+        term->globals[0] = (vz_global_term){&vz_predicted_charges, model};
+    }
     return VZ_OK;
 }
 

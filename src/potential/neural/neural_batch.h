@@ -4,6 +4,7 @@
 
 #include "physics/neural/channels.h"
 #include "physics/neural/invariants.h"
+#include "physics/neural/network.h"
 #include "physics/neural/neural_tables.h"
 #include "potential/kernel/pairs.h"
 
@@ -17,8 +18,9 @@ typedef struct {
     vz_curve *channels;          // g_n(r): [row][channel]
     sideways_row *sideways;      // [row]
     real *moments, *adjoints;    // [channel][harmonic]
-    real *descriptor, *gradient; // the `values` and `slopes` of vz_network()
+    real *descriptor, *gradient; // the `values` and `slopes` of vz_network_forward()
     bool skips_forces;
+    bool only_pulls_back; // see vz_neural_pull_back()
 
     // Scratch, which batches may share.
     vz_radial_point *points; // [row]
@@ -110,3 +112,20 @@ VZ_INLINE vz_invariants invariants_form(vz_neural_shape shape, const neural_batc
 // the energies without their offset. The arenas must have been zeroed once.
 real VZ_SIMD_NAME(vz_neural_evaluate)(const vz_force_job *job, const vz_batch *batch,
                                       neural_batch *w);
+
+// The way back alone, for another sum of the last layer's outputs, whose derivatives in that
+// layer's sums the caller has put into `gradient`. Of `w` it needs only the centre, the pairs, the
+// moments and the descriptor. The repulsion's slopes are added `with_zbl`.
+void VZ_SIMD_NAME(vz_neural_pull_back)(const neural_batch *w, bool with_zbl);
+
+// Hands the batch's energies and forces to the job, and marks atoms outside the training range.
+static inline void neural_scatter(const vz_force_job *job, const vz_batch *batch,
+                                  const neural_batch *w, real energy) {
+    pairs_scatter(job, batch, &w->pairs, w->sideways, energy, w->centre->energy_offset);
+    if (!w->tables->has_range || w->skips_forces)
+        return;
+    const real excess =
+        vz_range_excess(w->values + w->centre->range, w->tables->network.widths[0], w->descriptor);
+    for (int lane = 0; lane < batch->count; lane++)
+        job->forces[batch->atoms[lane]].x[VZ_EXCESS] += (double)excess[lane];
+}

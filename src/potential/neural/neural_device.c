@@ -61,3 +61,27 @@ void vz_neural_fit_to_devices(vz_evaluator *evaluator, vz_precision precision) {
         }
     }
 }
+
+void vz_neural_plan_with_charges(const vz_evaluator *evaluator, vz_precision precision,
+                                 bool has_many_atoms, vz_gpu_plan *plan) {
+    (void)has_many_atoms;
+    const vz_neural_tables *tables = evaluator->tables;
+    if (!fits(tables, (vz_neural_room)VZ_ANY_ROOM))
+        return;
+    const char *kernel =
+        fits(tables, (vz_neural_room)VZ_NEP_ROOM) ? "charged_nep_warps" : "charged_neural_warps";
+    const size_t size = vz_scalar_size(precision);
+    const int kept = tables->network.widths[0] +
+                     tables->shape.angular_channels * VZ_HARMONIC_ROW(tables->shape.degree);
+    *plan = (vz_gpu_plan){
+        .pass_count = 2,
+        .passes = {{kernel, 1, 0, VZ_GPU_FORWARD, .bytes = sizeof(vz_charge_entry),
+                    .is_global = true},
+                   {kernel, 1, 1}},
+        .tables = memcpy(vz_alloc(1, evaluator->tables_size), tables, evaluator->tables_size),
+        .tables_size = evaluator->tables_size,
+        .site_bytes = sizeof(vz_charge_entry) + (size_t)kept * size,
+        .entry_bytes = 4 * size + sizeof(int),
+        .wants_rows = true,
+        .adds_to_neighbours = true};
+}

@@ -29,8 +29,7 @@ VZ_INLINE void sum_chebyshev(vz_neural_shape shape, const neural_batch *w, int t
                                 shape.radial_basis, sums);
 }
 
-// The channels are linear in the basis: sum it over each type's neighbours first, and mix after.
-VZ_INLINE void radial_forward(vz_neural_shape shape, const neural_batch *w) {
+VZ_INLINE void find_radial_points(vz_neural_shape shape, const neural_batch *w) {
     const pair_row *rows = w->pairs.rows;
     const scalar *inverse_cutoffs = w->values + w->centre->radial_inverse_cutoffs;
     for (int k = 0; k < w->pairs.row_count; k++)
@@ -39,6 +38,10 @@ VZ_INLINE void radial_forward(vz_neural_shape shape, const neural_batch *w) {
         vz_gaussian_basis(&w->points[k], rows[k].r, w->tables->power,
                           w->values + w->tables->radial_exponents, shape.radial_basis,
                           w->gaussians + k * shape.radial_basis);
+}
+
+// The channels are linear in the basis: sum it over each type's neighbours first, and mix after.
+VZ_INLINE void radial_forward(vz_neural_shape shape, const neural_batch *w) {
     for (int n = 0; n < shape.radial_channels; n++)
         w->descriptor[n] = vz_splat(0);
     for (int type = 0; type < shape.types; type++) {
@@ -177,6 +180,22 @@ VZ_INLINE void angular_forward(vz_neural_shape shape, const neural_batch *w) {
     }
 }
 
+// What the way back needs of angular_forward(), for a NEP.
+VZ_INLINE void find_channels(vz_neural_shape shape, const neural_batch *w) {
+    const scalar *inverse_cutoffs = w->values + w->centre->angular_inverse_cutoffs;
+    for (int first = 0; first < w->pairs.inner_rows; first += NEURAL_CHUNK) {
+        const int count = VZ_MIN(NEURAL_CHUNK, w->pairs.inner_rows - first);
+        const pair_row *rows = w->pairs.rows + first;
+        vz_radial_point points[NEURAL_CHUNK];
+        for (int k = 0; k < count; k++)
+            points[k] =
+                vz_radial_point_at(rows[k].r, by_type(shape, inverse_cutoffs, rows[k].type));
+        for (int k = 0; k < count; k++)
+            chebyshev_channels(shape, w, &rows[k], &points[k], true,
+                               w->channels + (first + k) * shape.angular_channels);
+    }
+}
+
 // The weights of one pair's harmonics in U: Σ_n g'_n ∂U/∂a_nlm along r, Σ_n g_n ∂U/∂a_nlm across.
 VZ_INLINE void weigh_harmonics(vz_neural_shape shape, const real *adjoints,
                                const vz_curve *channels, real *radial, real *angular) {
@@ -218,20 +237,28 @@ VZ_INLINE void angular_backward(vz_neural_shape shape, const neural_batch *w) {
     }
 }
 
-// From the moments to the energy, and back to the adjoint moments.
-VZ_INLINE real through_network(vz_neural_shape shape, const neural_batch *w) {
+// From the moments to the energy.
+VZ_INLINE real network_forward(vz_neural_shape shape, const neural_batch *w) {
     const vz_invariants form = invariants_form(shape, w);
     const int harmonics = padded_harmonics(shape), total = shape.angular_channels;
     real *q = w->descriptor + shape.radial_channels;
     for (int n = 0; n < total; n++)
         vz_invariants_of(&form, w->moments + n * harmonics, q + n, total);
-    const real energy =
-        vz_network(&w->tables->network, w->values + w->centre->network, w->descriptor, w->gradient);
-    for (int n = 0; n < total && !w->skips_forces; n++)
+    return vz_network_forward(&w->tables->network, w->values + w->centre->network, w->descriptor,
+                              w->gradient);
+}
+
+// From the last layer back to the adjoint moments.
+VZ_INLINE void network_backward(vz_neural_shape shape, const neural_batch *w) {
+    const vz_invariants form = invariants_form(shape, w);
+    const int harmonics = padded_harmonics(shape), total = shape.angular_channels;
+    const real *q = w->descriptor + shape.radial_channels;
+    vz_network_pull_back(&w->tables->network, w->values + w->centre->network, w->descriptor,
+                         w->gradient);
+    for (int n = 0; n < total; n++)
         vz_invariants_pull_back(&form, w->moments + n * harmonics, q + n,
                                 w->gradient + shape.radial_channels + n, total,
                                 w->adjoints + n * harmonics);
-    return energy;
 }
 
 // Adds to the pairs' slopes and returns the energy. Few rows have a pair that close.
@@ -257,11 +284,18 @@ static real add_zbl(const neural_batch *w) {
 // Sets the pairs' slopes and sideways forces, and returns the network's energy.
 VZ_INLINE real evaluate(vz_neural_shape shape, const neural_batch *space) {
     const neural_batch w = *space; // a copy, which stores through its pointers cannot change
-    radial_forward(shape, &w);
-    angular_forward(shape, &w);
-    const real energy = through_network(shape, &w);
+    real energy = vz_splat(0);
+    find_radial_points(shape, &w);
+    if (!shape.spherical && w.only_pulls_back) {
+        find_channels(shape, &w);
+    } else {
+        radial_forward(shape, &w);
+        angular_forward(shape, &w);
+        energy = network_forward(shape, &w);
+    }
     if (w.skips_forces)
         return energy;
+    network_backward(shape, &w);
     radial_backward(shape, &w);
     angular_backward(shape, &w);
     return energy;
@@ -325,18 +359,21 @@ real VZ_SIMD_NAME(vz_neural_evaluate)(const vz_force_job *job, const vz_batch *b
     return w->centre->zbl_cutoff > 0 ? energy + add_zbl(w) : energy;
 }
 
+void VZ_SIMD_NAME(vz_neural_pull_back)(const neural_batch *w, bool with_zbl) {
+    neural_batch back = *w;
+    back.skips_forces = false;
+    back.only_pulls_back = true;
+    evaluate_fastest(&back);
+    if (with_zbl && w->centre->zbl_cutoff > 0)
+        add_zbl(w);
+}
+
 static void compute(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     neural_batch w = neural_place(job->tables, job->longest, &space, &space);
     w.skips_forces = !job->forces;
     const real energy = VZ_SIMD_NAME(vz_neural_evaluate)(job, batch, &w);
-    pairs_scatter(job, batch, &w.pairs, w.sideways, energy, w.centre->energy_offset);
-    if (!w.tables->has_range || w.skips_forces)
-        return;
-    const real excess =
-        vz_range_excess(w.values + w.centre->range, w.tables->network.widths[0], w.descriptor);
-    for (int lane = 0; lane < batch->count; lane++)
-        job->forces[batch->atoms[lane]].x[VZ_EXCESS] += (double)excess[lane];
+    neural_scatter(job, batch, &w, energy);
 }
 
 const vz_force_kernel VZ_SIMD_NAME(vz_neural_kernel) = {VZ_LANES, neural_workspace_size, compute};

@@ -174,7 +174,8 @@ static void queue_rest(vz_system *system, vz_device_step step) {
     vz_device_terms_queue_sites(system, own->owned + own->images, own->remote);
     own->methods->queue_rest(system, step);
     const vz_host host = host_of(system, step.batch_step);
-    vz_global_terms_add_forces(&host);
+    if (system->work->globals.pass_status == VZ_OK)
+        vz_global_terms_add_forces(&host);
     own->has_virial = step.wants_virial;
     vz_device_state_changed(own);
 }
@@ -246,7 +247,7 @@ static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts
         queue_early(system, step);
     }
     queue_rest(system, step);
-    return VZ_OK;
+    return system->work->globals.pass_status;
 }
 
 void vz_device_state_changed(vz_device_state *own) {

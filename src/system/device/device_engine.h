@@ -67,6 +67,7 @@ typedef struct {
     double *term_energies;
     vz_force *term_forces;
 
+    void *pass_copies;      // the host's, pinned: the atoms and their entries, for a global pass
     vz_watch *watch, *seen; // the second is the host's copy, pinned
     void *parameters, *pinned_parameters;
     double *kept_arrays[VZ_KEPT_ARRAYS];

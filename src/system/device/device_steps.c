@@ -89,7 +89,8 @@ static vz_status advance(vz_system *system, const vz_step_request *request, int6
     bool is_finished = false;
     if (system->work->domains_due) {
         vz_device_state_queue_advance(own, request->timestep, true, 1);
-    } else if (system->comm.size > 1 || vz_system_changes_forces(system)) { // the host must help
+    } else if (system->comm.size > 1 || vz_system_changes_forces(system) ||
+               system->work->terms.predicts_charges) { // the host must help
         own->methods->queue_opening(system, request->timestep, 1);
         own->is_placed = true;
     } else {

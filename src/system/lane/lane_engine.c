@@ -118,7 +118,7 @@ static void compute_boundary(const vz_system *system, size_t local) {
     const vz_ghosts *ghosts = &system->work->ghosts;
     for (vz_lane_term *term = own->terms; term < own->terms_end; term++) {
         vz_lane_term_copy_sites(system, own->sites, local, local + ghosts->remote_count, term);
-        vz_lane_term_run_passes(term);
+        vz_lane_term_run_passes(system, term);
         vz_team *team = &term->team;
         vz_team_run(team, VZ_BOUNDARY, term->schedule.has_interior ? ghosts->forward : NULL);
         vz_team_merge(team, local, local + ghosts->remote_count);
@@ -172,8 +172,9 @@ static void return_virials(const vz_system *system) {
     const lanes *own = system->work->state;
     for (size_t a = 0; system->virial_rows >> a; a++)
         if (system->virial_rows >> a & 1)
-            vz_lane_reverse(system, (double *)(system->virials + a * system->plane), 4,
-                            (double *)own->returned_forces);
+            vz_ghosts_add_to_owners(&system->work->ghosts, system->count,
+                                    (double *)(system->virials + a * system->plane), 4,
+                                    (double *)own->returned_forces);
 }
 
 static void *replace_aligned(void *old, size_t count, size_t size) {
@@ -213,6 +214,7 @@ static vz_status make_lists(vz_system *system) {
 static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts, vz_timer *timer) {
     static const vz_engine_steps steps = {make_lists, place_sites, compute_forces};
     VZ_TRY(vz_system_take_steps(system, &steps, wants_virial, alerts, timer));
+    VZ_TRY(system->work->globals.pass_status);
     return_virials(system);
     const lanes *own = system->work->state;
     for (const vz_lane_term *term = own->terms; term < own->terms_end; term++)

@@ -58,6 +58,13 @@ static size_t in_cache_lines(size_t bytes) {
     return (bytes + 63) / 64 * 64;
 }
 
+static size_t batch_bytes(const vz_lane_term *own) {
+    const vz_evaluator *evaluator = &own->term->evaluator;
+    return evaluator->kernel->kept_size
+               ? evaluator->kernel->kept_size(evaluator->tables, own->lists.longest)
+               : 0;
+}
+
 // Brief arrays take turns in two places. The storage only grows, since fresh pages are slow.
 static void place_arrays(size_t owned, vz_lane_term *own) {
     const vz_evaluator *evaluator = &own->term->evaluator;
@@ -71,7 +78,8 @@ static void place_arrays(size_t owned, vz_lane_term *own) {
         starts[p] = evaluator->passes[p].is_brief ? (size_t)(p % 2) * brief : end;
         end += evaluator->passes[p].is_brief ? 0 : sizes[p];
     }
-    const size_t bytes = end + owned * evaluator->kept_bytes;
+    const size_t of_batches = own->schedule.count * batch_bytes(own);
+    const size_t bytes = end + owned * evaluator->kept_bytes + of_batches;
     if (bytes >= own->storage.capacity) {
         vz_buffer_free(&own->storage);
         own->storage.capacity = bytes + bytes / 32 + 1;
@@ -79,7 +87,7 @@ static void place_arrays(size_t owned, vz_lane_term *own) {
     }
     for (int p = 0; p < evaluator->pass_count; p++)
         own->arrays[p] = own->storage.data + starts[p];
-    own->kept = own->storage.data + end;
+    own->kept = memset(own->storage.data + end, 0, of_batches);
 }
 
 void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_term *own) {
@@ -101,7 +109,9 @@ void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_te
                               .inputs = own->arrays,
                               .entries = own->ghosts.entries,
                               .kept = own->kept,
-                              .overlaps = own->overlaps.of};
+                              .overlaps = own->overlaps.of,
+                              .batches = own->schedule.batches,
+                              .batch_bytes = batch_bytes(own)};
     vz_team_prepare(&own->team, system->threads, evaluator, &job, &own->schedule, site_count,
                     own->ghosts.count);
 }
@@ -129,28 +139,13 @@ void vz_lane_term_copy_sites(const vz_system *system, const void *sites, size_t 
         copy_span(system->work->grid.is_wide, sites, vz_span_of(first, end, 1, t, parts), own));
 }
 
-static void add_to_owners(double *entries, size_t width, const vz_ghost_source *sources,
-                          size_t count, const double *of_ghosts) {
-    for (size_t g = 0; g < count; g++)
-        for (size_t k = 0; k < width; k++)
-            entries[(size_t)sources[g].atom * width + k] += of_ghosts[g * width + k];
-}
+typedef struct {
+    const vz_system *system;
+    vz_lane_term *term;
+} passes_context;
 
-void vz_lane_reverse(const vz_system *system, double *entries, size_t width, double *returned) {
-    const vz_ghosts *ghosts = &system->work->ghosts;
-    const double *images = entries + system->count * width;
-    vz_halo_start(ghosts->reverse, images + ghosts->image_count * width, returned,
-                  width * sizeof *entries);
-    add_to_owners(entries, width, ghosts->sources, ghosts->image_count, images);
-    vz_halo_wait_received(ghosts->reverse);
-    add_to_owners(entries, width, ghosts->sources + ghosts->image_count, ghosts->sent_count,
-                  returned);
-    vz_halo_wait_sent(ghosts->reverse);
-}
-
-// The host's context is the lane term.
 static vz_lane_term *term_of(const vz_host *host) {
-    return (vz_lane_term *)host->context;
+    return ((const passes_context *)host->context)->term;
 }
 
 static void run_pass(const vz_host *host, int pass) {
@@ -165,8 +160,15 @@ static void reverse(const vz_host *host, double *entries, size_t width) {
     vz_distinct_ghosts_reverse(&term_of(host)->ghosts, entries, width);
 }
 
-void vz_lane_term_run_passes(vz_lane_term *own) {
-    const vz_host host = {own, own->ghosts.count, run_pass, forward, reverse};
+static void complete_pass(const vz_host *host, void *entries) {
+    const vz_host global = vz_system_host(((const passes_context *)host->context)->system);
+    vz_global_terms_complete_pass(&global, entries);
+}
+
+void vz_lane_term_run_passes(const vz_system *system, vz_lane_term *own) {
+    const vz_host host = {
+        &(passes_context){system, own}, own->ghosts.count, run_pass, forward, reverse,
+        .complete_pass = complete_pass};
     vz_host_run_passes(&host, &own->term->evaluator, own->arrays);
 }
 

@@ -37,9 +37,6 @@ void vz_lane_term_copy_sites(const vz_system *system, const void *sites, size_t 
                              const vz_lane_term *own);
 
 // Runs the passes before the last, once all ghosts have arrived.
-void vz_lane_term_run_passes(vz_lane_term *own);
-
-// Reverse communication: adds the ghosts' entries, of `width` doubles each, to their owners'.
-void vz_lane_reverse(const vz_system *system, double *entries, size_t width, double *returned);
+void vz_lane_term_run_passes(const vz_system *system, vz_lane_term *own);
 
 void vz_lane_term_free(vz_lane_term *own);

@@ -121,7 +121,7 @@ void vz_schedule_make(const vz_schedule_input *input, vz_schedule *schedule) {
     share_out(totals, interior / 2, interior, threads, shares + VZ_LATE * pairs);
     share_out(totals, interior, count, threads, shares + VZ_BOUNDARY * pairs);
     vz_schedule_free(schedule);
-    *schedule = (vz_schedule){(void *)batches.data, shares, interior > 0};
+    *schedule = (vz_schedule){(void *)batches.data, shares, interior > 0, count};
 }
 
 void vz_schedule_free(vz_schedule *schedule) {

@@ -23,6 +23,7 @@ typedef struct {
     vz_batch *batches;
     vz_share *shares;  // of the batches: [stage][pair]
     bool has_interior; // else all work is in the boundary stage
+    size_t count;      // of the batches
 } vz_schedule;
 
 typedef struct {

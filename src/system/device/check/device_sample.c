@@ -205,8 +205,9 @@ vz_status vz_device_check_sample(vz_system *system, bool *is_finite) {
     const sums own = add_up(system, &odd);
     *is_finite = !vz_comm_any(system->comm, odd != SIZE_MAX);
     double spent = 0;
-    // Messages carry a force's dependence over many cutoffs, which no patch of bounded cost holds.
-    const int rounds = system->work->terms.passes_messages ? 0 : MOST_ROUNDS;
+    // Messages and predicted charges make a force depend on more than any affordable patch holds.
+    const vz_term_list *terms = &system->work->terms;
+    const int rounds = terms->passes_messages || terms->predicts_charges ? 0 : MOST_ROUNDS;
     for (int round = 0; round < rounds && spent < BUDGET; round++) {
         const size_t spread = (size_t)(places[round] * (double)(VZ_MAX(system->count, 1) - 1));
         double cost =

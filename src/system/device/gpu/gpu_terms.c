@@ -4,6 +4,8 @@
 #include "accel/kernels/gpu/engine/ghost_entries.h"
 #include "accel/kernels/gpu/engine/steps.h"
 
+#include <string.h>
+
 size_t vz_gpu_terms_bytes(const vz_device_state *own, vz_gpu_communication communication) {
     size_t most = 0;
     for (const vz_device_term *term = own->terms; term < own->terms + own->term_count; term++)
@@ -69,6 +71,22 @@ static int wanted_in(vz_device_step step) {
     return (int)step.virial_rows | (step.wants_virial ? VZ_WANTS_VIRIAL : 0);
 }
 
+// The global terms work on the CPU, on copies of the atoms and of the entries. A rank whose device
+// has failed goes along, so that no other waits for it.
+static void complete_pass(vz_device_state *own, void *array, size_t bytes) {
+    vz_atom *atoms = own->pass_copies;
+    char *entries = (char *)(atoms + own->owned);
+    vz_device_read(own->device, atoms, own->atoms, own->owned * sizeof *atoms);
+    vz_device_read(own->device, entries, array, own->owned * bytes);
+    if (vz_device_wait(own->device) != VZ_OK)
+        memset(atoms, 0, own->owned * (sizeof *atoms + bytes));
+    vz_host host = vz_system_host(own->replicas[0]);
+    host.atoms = atoms;
+    host.count = own->owned;
+    vz_global_terms_complete_pass(&host, entries);
+    vz_device_write(own->device, array, entries, own->owned * bytes);
+}
+
 static void queue_plan(vz_device_state *own, int t, int first, int end, vz_device_step step) {
     const vz_device_term *term = &own->terms[t];
     const size_t plane = vz_device_state_plane(own);
@@ -83,6 +101,8 @@ static void queue_plan(vz_device_state *own, int t, int first, int end, vz_devic
                        own->stride, first, end, own->forces, (int)plane, own->energies,
                        wanted_in(step), term->site_arrays, term->entry_arrays, pass->argument,
                        own->watch, step.batch_step);
+        if (pass->is_global)
+            complete_pass(own, array, pass->bytes);
         if (pass->communication == VZ_GPU_FORWARD)
             communicate_forward(own, array, pass->bytes);
         if (pass->communication == VZ_GPU_REVERSE)
