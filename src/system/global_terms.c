@@ -51,8 +51,10 @@ vz_host vz_system_host(const vz_system *system) {
                      .forces = system->forces,
                      .energies = system->energies,
                      .simd = system->work->settings.simd,
+                     .precision = system->work->settings.precision,
                      .threads = system->threads,
                      .ranks = system->comm.size,
+                     .comm = system->comm,
                      .sum = sum,
                      .plan_ring = plan_ring,
                      .start_ring = start_ring,
@@ -110,6 +112,13 @@ vz_status vz_global_terms_resize(const vz_host *host) {
         if (term->method->resize)
             VZ_TRY(vz_comm_agree(system_of(host)->comm, term->method->resize(term->state, host)));
     return VZ_OK;
+}
+
+void vz_global_terms_complete_pass(const vz_host *host, void *entries) {
+    vz_global_terms *running = &system_of(host)->work->globals;
+    for (const vz_running_term *term = running->terms; term != running->end; term++)
+        if (term->method->complete_pass)
+            running->pass_status = term->method->complete_pass(term->state, host, entries);
 }
 
 void vz_global_terms_add_forces(const vz_host *host) {
