@@ -45,7 +45,7 @@ static vz_frame make_frame(int index, const vz_types *types) {
 }
 
 static void check_gradient(vz_parallel_fit *parallel, vz_model *model, vz_frame_set frames) {
-    const vz_loss_weights weights = {{7, 1, 3, 2, 5}};
+    const vz_loss_weights weights = {{7, 1, model->target == VZ_PREDICTS_ENERGY ? 3 : 300, 2, 5}};
     const vz_frame *const batch[] = {frames.frames, frames.frames + 1, frames.frames + 2};
     const size_t size = vz_model_trained_size(model);
     VZ_AUTO_FREE double *gradient = VZ_NEW(double, size);
