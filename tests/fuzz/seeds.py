@@ -120,6 +120,9 @@ def models() -> list[str]:
         spherical,
         f"nep3_zbl 1 Au\nzbl 1 2 0.7\n{tiny}",
         f"nep5_zbl 1 Au\nzbl 0 0\n{tiny}1\n1 2" + " 1" * 8,
+        f"nep4_zbl_charge1 1 Au\nzbl 1 2\n{tiny}1\n1\n",
+        f"nep3_dipole 1 Au\n{tiny}",
+        f"nep4_polarizability 1 Au\n{tiny}" + "1\n" * 5,
         f"nep4 1 Au\n{tiny}|verlitz_range 1\nmodel ?\n0 0 1 1\n",
         f"nep4 1 Au\n{tiny}|verlitz_range 2\nmodel ?\n0 0 1 1\n" + "1\n" * 11,
     ]

@@ -28,6 +28,8 @@ def gupta_energies(atoms):
 class RandomNep:
     """A version 4 model with three-body, 222 and 1111 terms, and random parameters."""
 
+    kind = "nep4"
+
     def __init__(self, elements=("Au",), channels=(5, 5), basis=(9, 9), degree=4, neurons=20):
         random = np.random.default_rng(1)
         self.elements, self.degree, self.cutoffs = list(elements), degree, (5.5, 4.5)
@@ -41,18 +43,21 @@ class RandomNep:
         self.scales = random.uniform(0.5, 1, inputs)
         self.bias = 3.0
 
+    def networks(self):
+        blocks = zip(self.w, self.b, self.v, strict=True)
+        return [*(part for block in blocks for part in block), self.bias]
+
     def write(self, path):
         radial, angular = (c.shape for c in self.c)
         header = [
-            f"nep4 {len(self.elements)} {' '.join(self.elements)}",
+            f"{self.kind} {len(self.elements)} {' '.join(self.elements)}",
             f"cutoff {self.cutoffs[0]} {self.cutoffs[1]} 10 10",
             f"n_max {radial[0] - 1} {angular[0] - 1}",
             f"basis_size {radial[1] - 1} {angular[1] - 1}",
             f"l_max {self.degree} 2 1",
             f"ANN {self.b.shape[1]} 0",
         ]
-        networks = [part for block in zip(self.w, self.b, self.v, strict=True) for part in block]
-        parts = [*networks, self.bias, *self.c, self.scales]
+        parts = [*self.networks(), *self.c, self.scales]
         numbers = np.concatenate([np.ravel(part) for part in parts]).tolist()
         Path(path).write_text("\n".join([*header, *map(repr, numbers)]) + "\n")
         return path
@@ -63,9 +68,11 @@ class RandomNep:
         basis = (1 + np.cos(np.pi * t)) * (1 + eval_chebyt(orders, 2 * (t - 1) ** 2 - 1)) / 4
         return np.einsum("nkj,kj->nj", self.c[part][:, :, centre, types], basis)
 
-    def energies(self, atoms):
-        types = np.array([self.elements.index(symbol) for symbol in atoms.symbols])
-        energies = []
+    def types(self, atoms):
+        return np.array([self.elements.index(symbol) for symbol in atoms.symbols])
+
+    def inputs(self, atoms):
+        types, rows = self.types(atoms), []
         for s, (j, d) in zip(types, neighbours(atoms, self.cutoffs[0]), strict=True):
             r = np.linalg.norm(d, axis=1)
             u, g = d / r[:, None], self.channels(1, s, types[j], r)
@@ -76,9 +83,16 @@ class RandomNep:
             tensor = np.einsum("nj,jab->nab", g, u[:, :, None] * u[:, None, :] - np.eye(3) / 3)
             cubes = np.einsum("nab,nbc,nca->n", tensor, tensor, tensor)
             q += [-36 * np.sqrt(2 / 35) * (5 / (16 * np.pi)) ** 1.5 * cubes, 7 / 15 * q[1] ** 2]
-            hidden = np.tanh(self.w[s] @ (self.scales * np.concatenate(q)) - self.b[s])
-            energies.append(self.v[s] @ hidden - self.bias)
-        return np.array(energies)
+            rows.append(self.scales * np.concatenate(q))
+        return np.array(rows)
+
+    def outputs(self, atoms, w, b, v):
+        s = self.types(atoms)
+        hidden = np.tanh(np.einsum("ihd,id->ih", w[s], self.inputs(atoms)) - b[s])
+        return (v[s] * hidden).sum(axis=1)
+
+    def energies(self, atoms):
+        return self.outputs(atoms, self.w, self.b, self.v) - self.bias
 
 
 UNIVERSAL_ZBL = [0.18175, 3.1998, 0.50986, 0.94229, 0.28022, 0.4029, 0.02817, 0.20162]

@@ -16,7 +16,7 @@ VZ_SIMD_DECLARE(vz_free_charges_kernel, vz_sum_free_charges);
 
 // Of the mesh, for charges of 1 e; see vz_mesh_settings. Double precision serves differences of
 // forces, as in phonons.
-#define MIXED_ACCURACY 2e-5
+#define MIXED_ACCURACY 1e-4
 #define DOUBLE_ACCURACY 1e-7
 
 typedef struct {

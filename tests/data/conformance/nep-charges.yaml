@@ -1,0 +1,3 @@
+potential: ../nep/models/synthetic_charge1.txt
+elements: [O, H]
+spacing: 2.6
