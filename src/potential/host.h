@@ -5,6 +5,7 @@
 // the kernels on whichever atoms it likes: all that it owns, or only those near a trial move.
 #pragma once
 
+#include "mpi/comm.h"
 #include "potential/term.h"
 
 // The owned atoms of a host that keeps them on a device. The arrays are in the device's memory.
@@ -28,6 +29,7 @@ struct vz_host {
     void (*run_pass)(const vz_host *host, int pass);
     void (*forward)(const vz_host *host, void *entries, size_t bytes);   // of each entry
     void (*reverse)(const vz_host *host, double *entries, size_t width); // doubles of each
+    void (*complete_pass)(const vz_host *host, void *entries);           // by the global terms
 
     // For global terms.
     const vz_structure *whole; // the cell and the total, without atoms
@@ -37,7 +39,9 @@ struct vz_host {
     double *energies;
     vz_device_view device;
     vz_simd simd;
+    vz_precision precision;
     int threads, ranks;
+    vz_comm comm; // for a term that divides its own work among the ranks, as a mesh does
     void (*sum)(const vz_host *host, double *values, size_t count); // over the ranks, in place
     // The ranks form a ring, in which each passes a block of records of `bytes` to the next. A
     // block has room for the most atoms of any rank, and lies where the atoms do. A failure is this
@@ -78,4 +82,7 @@ typedef struct vz_global_method {
                           int element, int other);
 
     void (*release)(void *state); // may be NULL
+    // Changes the owned atoms' entries after a pass that `is_global`. They and the host's atoms are
+    // in the CPU's memory. Collective; it may be NULL.
+    vz_status (*complete_pass)(void *state, const vz_host *host, void *entries);
 } vz_global_method;
