@@ -55,6 +55,29 @@ vz_status vz_gpumd_add_force(vz_gpumd_protocol *protocol, const vz_gpumd_line *l
     return vz_gpumd_switch_on(protocol, line, VZ_GPUMD_FORCES);
 }
 
+vz_status vz_gpumd_add_efield(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
+    VZ_GPUMD_REQUIRE(line, line->count > 5, "a field from a file cannot be translated");
+    VZ_GPUMD_REQUIRE(line, !vz_gpumd_is(line, 6, "charge"),
+                     "the field acts on a qNEP's Born charges, and else on those of model.xyz, as "
+                     "it does in GPUMD without a mode");
+    VZ_TRY(vz_gpumd_end(line, vz_gpumd_is(line, 6, "bec") ? 7 : 6));
+    int method;
+    int64_t label;
+    const vz_gpumd_grouping *grouping;
+    VZ_TRY(vz_gpumd_grouping_at(protocol, line, 1, &method, &grouping));
+    VZ_TRY(vz_gpumd_integer(line, 2, "the group", 0, INT32_MAX, &label));
+    VZ_GPUMD_REQUIRE(line,
+                     grouping && label < grouping->labels &&
+                         grouping->sizes[label] == protocol->model.atoms,
+                     "the field acts on all atoms, so this group of model.xyz must hold them all");
+    double field[3];
+    for (int a = 0; a < 3; a++)
+        VZ_TRY(vz_gpumd_real(line, 3 + a, "a component", -1e3, 1e3, &field[a]));
+    vz_gpumd_key(protocol->stage.to, "electric_field: [%.12g, %.12g, %.12g]", field[0], field[1],
+                 field[2]);
+    return vz_gpumd_switch_on(protocol, line, VZ_GPUMD_FIELD);
+}
+
 // GPUMD adds a length to the box in each step, and md a share of the stage's first length.
 vz_status vz_gpumd_deform(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
     vz_gpumd_stage *stage = &protocol->stage;

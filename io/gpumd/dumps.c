@@ -35,6 +35,48 @@ vz_status vz_gpumd_dump_restart(vz_gpumd_protocol *protocol, const vz_gpumd_line
     return vz_gpumd_end(line, 2);
 }
 
+// A key for the whole run says what is recorded. Sets whether this line is the first to ask.
+static vz_status record(vz_gpumd_protocol *protocol, const vz_gpumd_line *line, bool *is_first) {
+    const vz_gpumd_line *first = protocol->records;
+    VZ_GPUMD_REQUIRE(line, !first || vz_gpumd_is(line, 0, first->words[0]),
+                     "it cannot be combined with the '%s' of line %lld", first->words[0],
+                     (long long)first->number);
+    *is_first = !first;
+    protocol->records = first ? first : line;
+    return vz_gpumd_dump_thermo(protocol, line);
+}
+
+// dump_dipole and dump_polarizability
+vz_status vz_gpumd_dump_tensor(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
+    const vz_gpumd_line *model = protocol->tensor_model;
+    VZ_GPUMD_REQUIRE(line, model && model->count == 2, "it needs its model as a second 'potential'");
+    bool is_first;
+    VZ_TRY(record(protocol, line, &is_first));
+    if (!is_first)
+        return VZ_OK;
+    const char *key = line->words[0] + strlen("dump_");
+    vz_gpumd_quote(protocol->top, model);
+    vz_gpumd_note(protocol->top, "every row of /thermo has the %s.", key);
+    vz_gpumd_file_key(protocol->top, protocol->script, key, model->words[1]);
+    if (strcmp(key, "dipole") == 0) {
+        vz_gpumd_note(protocol->top, "this unit leaves the model's numbers as GPUMD writes them. For "
+                                     "absolute intensities, give its own: angstrom, bohr or debye.");
+        vz_gpumd_key(protocol->top, "dipole_unit: angstrom");
+    }
+    return VZ_OK;
+}
+
+vz_status vz_gpumd_dpdt(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
+    bool is_first;
+    VZ_TRY(record(protocol, line, &is_first));
+    if (is_first) {
+        vz_gpumd_note(protocol->top, "for 'compute_dpdt', every row of /thermo has the dipole of "
+                                     "the Born charges and its current.");
+        vz_gpumd_key(protocol->top, "dipole: true");
+    }
+    return VZ_OK;
+}
+
 static vz_status add_property(vz_gpumd_protocol *protocol, const vz_gpumd_line *line,
                               const char *name) {
     static const char *const always[] = {"position", "unwrapped_position", "mass", "group_labels"};

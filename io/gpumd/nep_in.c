@@ -37,6 +37,8 @@ static const keyword keywords[] = {
     {"lambda_e", LOSS},
     {"lambda_f", LOSS},
     {"lambda_v", LOSS},
+    {"lambda_q", LOSS},
+    {"lambda_z", LOSS},
     {"lambda_1", EVOLUTION},
     {"lambda_2", EVOLUTION},
     {"batch", EVOLUTION},
@@ -44,14 +46,12 @@ static const keyword keywords[] = {
     {"generation", EVOLUTION},
     {"save_potential", EVOLUTION},
     {"output_interval", EVOLUTION},
-    {"model_type", NEUTRAL, 0, "only potentials can be fitted, and no dipoles or polarizabilities"},
-    {"charge_mode", NEUTRAL, 0, "models with charges cannot be fitted"},
+    {"model_type", MODE},
+    {"charge_mode", SHAPE},
     {"atomic_v", NEUTRAL, 0, "tensors of single atoms cannot be fitted"},
     {"lambda_shear", NEUTRAL, 1, "all components of the virial have one weight"},
     {"force_delta", NEUTRAL, 0, "small and large forces have one weight"},
     {"type_weight", NEUTRAL, 1, "all elements have one weight; frames may have a 'weight'"},
-    {"lambda_q", REFUSED, .reason = "models with charges cannot be fitted"},
-    {"lambda_z", REFUSED, .reason = "models with charges cannot be fitted"},
     {"import_q_scaler", REFUSED, .reason = "the descriptors are scaled by the data"},
 };
 
@@ -149,7 +149,7 @@ static vz_status write_zbl(const vz_gpumd_script *script, vz_gpumd_writer *to) {
 }
 
 // GPUMD gives the largest index of its functions, which count from 0.
-static vz_status write_shape(const vz_gpumd_script *script, vz_gpumd_writer *to) {
+static vz_status write_shape(const vz_gpumd_script *script, bool is_tensor, vz_gpumd_writer *to) {
     double cutoff[2] = {8, 4};
     int64_t version = 4, n_max[2] = {6, 6}, basis[2] = {6, 6}, neurons = 30;
     const vz_gpumd_line *cutoffs = vz_gpumd_find(script, "cutoff");
@@ -162,31 +162,49 @@ static vz_status write_shape(const vz_gpumd_script *script, vz_gpumd_writer *to)
     VZ_TRY(read_integers(script, "neuron", 1, 1, 200, &neurons));
     if (version != 4)
         vz_gpumd_note(to, "the model is a NEP4.");
-    vz_gpumd_comment(to, "What nep.in leaves out has GPUMD's default. Without the keys from "
-                         "'cutoff' to 'zbl', train chooses by the data.");
+    vz_gpumd_comment(to, "What nep.in leaves out has GPUMD's default. Without these keys, train would choose the model's shape by the data.");
     vz_gpumd_key(to, "model: nep");
     vz_gpumd_key(to, "cutoff: [%.12g, %.12g]", cutoff[0], cutoff[1]);
     vz_gpumd_key(to, "channels: [%d, %d]", (int)n_max[0] + 1, (int)n_max[1] + 1);
     vz_gpumd_key(to, "basis: [%d, %d]", (int)basis[0] + 1, (int)basis[1] + 1);
     VZ_TRY(write_angular_terms(vz_gpumd_find(script, "l_max"), to));
     vz_gpumd_key(to, "neurons: %d", (int)neurons);
-    return write_zbl(script, to);
+    int64_t charges = 0;
+    VZ_TRY(read_integers(script, "charge_mode", 1, 0, is_tensor ? 0 : 2, &charges));
+    if (charges)
+        vz_gpumd_key(to, "charge_mode: %d", (int)charges);
+    const vz_gpumd_line *zbl = vz_gpumd_find(script, "zbl");
+    VZ_GPUMD_REQUIRE(zbl, !zbl || !is_tensor, "only a potential has a repulsion");
+    return is_tensor ? VZ_OK : write_zbl(script, to);
 }
 
 // Both programs add up root-mean-square errors, with energies and virials per atom.
-static vz_status write_loss(const vz_gpumd_script *script, vz_gpumd_writer *to) {
-    double energy = 1, force = 1, virial = 0.1;
+static vz_status write_loss(const vz_gpumd_script *script, bool is_tensor, vz_gpumd_writer *to) {
+    if (quote_kind(script, LOSS, to) && is_tensor)
+        vz_gpumd_comment(to, "A tensor's error is the only one, so it needs no weight.");
+    if (is_tensor)
+        return VZ_OK;
+    double energy = 1, force = 1, virial = 0.1, born = 0.5;
+    VZ_TRY(read_reals(script, "lambda_z", 1, 0, 1e3, &born));
     VZ_TRY(read_reals(script, "lambda_e", 1, 0, 1e3, &energy));
     VZ_TRY(read_reals(script, "lambda_f", 1, 1e-3, 1e3, &force));
     VZ_TRY(read_reals(script, "lambda_v", 1, 0, 1e3, &virial));
-    quote_kind(script, LOSS, to);
     vz_gpumd_key(to, "energy_weight: %.12g", energy / force);
     vz_gpumd_key(to, "virial_weight: %.12g", virial / force);
+    const vz_gpumd_line *charges = vz_gpumd_find(script, "charge_mode");
+    if (charges && !vz_gpumd_is(charges, 1, "0"))
+        vz_gpumd_key(to, "born_weight: %.12g", born / force);
+    if (vz_gpumd_find(script, "lambda_q"))
+        vz_gpumd_note(to, "no key weighs the total charge.");
     return VZ_OK;
 }
 
 static vz_status write_training(const vz_gpumd_script *script, vz_gpumd_writer *to) {
     to->result->command = "train";
+    int64_t target = 0;
+    VZ_TRY(read_integers(script, "model_type", 1, 0, 2, &target));
+    if (target)
+        vz_gpumd_key(to, "target: %s", target == 1 ? "dipole" : "polarizability");
     vz_gpumd_note(to, "the model has the elements that occur in the data. It is written to "
                       "train.model, in the format of nep.txt.");
     vz_gpumd_file_key(to, script, "data", "train.xyz");
@@ -200,9 +218,9 @@ static vz_status write_training(const vz_gpumd_script *script, vz_gpumd_writer *
         vz_gpumd_file_key(to, script, "start", start->words[1]);
         vz_gpumd_key(to, "widen: false");
     } else {
-        VZ_TRY(write_shape(script, to));
+        VZ_TRY(write_shape(script, target > 0, to));
     }
-    VZ_TRY(write_loss(script, to));
+    VZ_TRY(write_loss(script, target > 0, to));
     quote_kind(script, EVOLUTION, to);
     vz_gpumd_note(to, "gradient descent takes the place of GPUMD's evolution strategy. It chooses "
                       "its own 'steps', 'batch' and 'weight_decay', and keeps the best model.");

@@ -10,6 +10,7 @@
 typedef enum {
     VZ_GPUMD_FIXED,
     VZ_GPUMD_FORCES,
+    VZ_GPUMD_FIELD,
     VZ_GPUMD_MOVE,
     VZ_GPUMD_THERMOSTATS,
     VZ_GPUMD_STRAIN,
@@ -61,6 +62,8 @@ typedef struct {
     bool lengths_are_estimates, has_pressure, has_pressure_axes;
 
     // For the whole run
+    const vz_gpumd_line *tensor_model; // a second 'potential'
+    const vz_gpumd_line *records;      // the first line that asks for a dipole or a polarizability
     int64_t beads, checkpoint_every;
     bool stores_velocities, stores_forces, stores_stress, stores_heat_current;
     bool measures_conductivity;
@@ -84,12 +87,12 @@ void vz_gpumd_write_groups(const vz_gpumd_protocol *protocol);
 vz_gpumd_keyword vz_gpumd_ensemble;
 
 // conditions.c
-vz_gpumd_keyword vz_gpumd_fix, vz_gpumd_move, vz_gpumd_add_force, vz_gpumd_deform, vz_gpumd_mc,
+vz_gpumd_keyword vz_gpumd_fix, vz_gpumd_move, vz_gpumd_add_force, vz_gpumd_add_efield, vz_gpumd_deform, vz_gpumd_mc,
     vz_gpumd_plumed, vz_gpumd_correct_velocity;
 
 // dumps.c
 vz_gpumd_keyword vz_gpumd_dump_thermo, vz_gpumd_dump_restart, vz_gpumd_dump_column,
-    vz_gpumd_dump_exyz, vz_gpumd_dump_xyz, vz_gpumd_compute;
+    vz_gpumd_dump_exyz, vz_gpumd_dump_xyz, vz_gpumd_compute, vz_gpumd_dump_tensor, vz_gpumd_dpdt;
 // Shortens an interval, or 0 for none, so that it has these steps too.
 void vz_gpumd_include_interval(int64_t *every, int64_t wanted);
 vz_status vz_gpumd_interval(const vz_gpumd_line *line, int place, int64_t *steps);

@@ -64,21 +64,29 @@ static vz_status write_structure(vz_gpumd_protocol *protocol) {
     return VZ_OK;
 }
 
-vz_status vz_gpumd_translate_run(const vz_gpumd_script *script, vz_gpumd_writer *to) {
-    const vz_gpumd_line *potential = vz_gpumd_find(script, "potential"),
-                        *replicate = vz_gpumd_find(script, "replicate");
-    for (const vz_gpumd_line *line = script->lines; line < script->lines + script->count; line++)
-        VZ_TRY(vz_gpumd_check_keyword(line));
-    bool has_run = false;
+// Finds the potential, and the model of a dipole or polarizability if a second line gives one.
+static vz_status check_setup(const vz_gpumd_script *script, const vz_gpumd_line *potentials[2]) {
+    bool has_begun = false;
     for (const vz_gpumd_line *line = script->lines; line < script->lines + script->count; line++) {
-        VZ_GPUMD_REQUIRE(potential, line == potential || !vz_gpumd_is(line, 0, "potential"),
-                         "a run has one potential, and line %lld gives another",
-                         (long long)line->number);
-        VZ_GPUMD_REQUIRE(line, !vz_gpumd_is(line, 0, "replicate") || (line == replicate && !has_run),
+        VZ_TRY(vz_gpumd_check_keyword(line));
+        if (vz_gpumd_is(line, 0, "potential")) {
+            VZ_GPUMD_REQUIRE(line, !potentials[1], "several potentials cannot be averaged");
+            potentials[potentials[0] != NULL] = line;
+        }
+        const bool replicates = vz_gpumd_is(line, 0, "replicate");
+        VZ_GPUMD_REQUIRE(line, !replicates || !has_begun,
                          "the box can be replicated only once, before anything else is done");
-        has_run |= vz_gpumd_is(line, 0, "run") || vz_gpumd_is(line, 0, "minimize");
+        has_begun |= replicates || vz_gpumd_is(line, 0, "run") || vz_gpumd_is(line, 0, "minimize");
     }
-    VZ_AUTO(free_protocol) vz_gpumd_protocol protocol = {script, to, .timestep = 1};
+    VZ_REQUIRE(potentials[0], "%s has no 'potential'", script->path);
+    return VZ_OK;
+}
+
+vz_status vz_gpumd_translate_run(const vz_gpumd_script *script, vz_gpumd_writer *to) {
+    const vz_gpumd_line *potentials[2] = {0};
+    VZ_TRY(check_setup(script, potentials));
+    const vz_gpumd_line *potential = potentials[0];
+    VZ_AUTO(free_protocol) vz_gpumd_protocol protocol = {script, to, .timestep = 1, .tensor_model = potentials[1]};
     VZ_TRY(vz_gpumd_model_read(script, &protocol.model));
     VZ_TRY(write_structure(&protocol));
     vz_gpumd_quote(to, potential);

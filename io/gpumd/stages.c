@@ -6,7 +6,7 @@
 #define USUAL_TEMPERATURE 300.0 // K, at which GPUMD starts without the keyword 'velocity'
 
 static const char *const switched_off[VZ_GPUMD_SWITCHES] = {
-    "fixed: []",    "forces: {}",  "move: {}",      "thermostats: {}", "strain_rate: 0", "swaps: false",
+    "fixed: []",    "forces: {}", "electric_field: 0", "move: {}",      "thermostats: {}", "strain_rate: 0", "swaps: false",
     "plumed: none", "max_move: 0", "slices: false", "spectral: false", "trpmd: false"};
 
 // What passes from one run to the next, besides the protocol.
@@ -69,9 +69,8 @@ static vz_status read_velocity(vz_gpumd_protocol *protocol, sequence *stages,
     VZ_TRY(vz_gpumd_end(line, has_seed ? 4 : 2));
     stages->seed = stages->seed < 0 ? seed : stages->seed;
     vz_gpumd_quote(protocol->top, line);
-    if (protocol->model.has_velocities)
-        vz_gpumd_comment(protocol->top, "As in GPUMD, the velocities of model.xyz count instead.");
-    else
+    vz_gpumd_comment(protocol->top, "%s", protocol->model.has_velocities ? "As in GPUMD, the velocities of model.xyz count instead." : "A stage below draws these velocities.");
+    if (!protocol->model.has_velocities)
         stages->first_temperature = stages->last_temperature = temperature;
     return VZ_OK;
 }
@@ -112,7 +111,7 @@ static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
         protocol->has_pressure_axes = false;
     }
     protocol->lengths_are_estimates |= minimisation.cell;
-    switch_off(protocol, VZ_GPUMD_FORCES + 1);
+    switch_off(protocol, VZ_GPUMD_FIELD + 1);
     append_stage(stages);
     return VZ_OK;
 }
@@ -174,7 +173,7 @@ static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages) {
 static vz_status check_combinations(const vz_gpumd_protocol *protocol, const sequence *stages,
                                     const vz_gpumd_line *run) {
     static const vz_gpumd_switch clashes[][2] = {
-        {VZ_GPUMD_SWAPS, VZ_GPUMD_FORCES},    {VZ_GPUMD_SLICES, VZ_GPUMD_MAX_MOVE},
+        {VZ_GPUMD_SWAPS, VZ_GPUMD_FORCES}, {VZ_GPUMD_FIELD, VZ_GPUMD_MOVE}, {VZ_GPUMD_SPECTRAL, VZ_GPUMD_FIELD},    {VZ_GPUMD_SLICES, VZ_GPUMD_MAX_MOVE},
         {VZ_GPUMD_SPECTRAL, VZ_GPUMD_MOVE},   {VZ_GPUMD_SPECTRAL, VZ_GPUMD_STRAIN},
         {VZ_GPUMD_SPECTRAL, VZ_GPUMD_FORCES}, {VZ_GPUMD_SPECTRAL, VZ_GPUMD_PLUMED}};
     const vz_gpumd_line *const *set_by = protocol->stage.set_by;
@@ -198,8 +197,8 @@ static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
     VZ_TRY(vz_gpumd_integer(run, 1, "the number of steps", 0, 1000000000000, &stage->steps));
     VZ_TRY(vz_gpumd_end(run, 2));
     if (protocol->timestep == 0) {
-        vz_gpumd_note(stage->to, "no time passes, so the stage has no steps. It writes a frame "
-                                 "only at the start of the trajectory.");
+        vz_gpumd_note(stage->to, "no time passes, so the stage has no steps. Its atoms are %s.",
+                      stages->has_moved ? "those of md.final.xyz" : "the first frame");
         stage->steps = 0;
     }
     vz_gpumd_key(stage->to, "steps: %lld", (long long)stage->steps);
@@ -216,6 +215,10 @@ static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
     stages->has_classical_run |= protocol->timestep == 0 || !(vz_gpumd_is(stages->ensemble, 1, "pimd") ||
                                    vz_gpumd_is(stages->ensemble, 1, "trpmd"));
     VZ_TRY(check_combinations(protocol, stages, run));
+    const vz_gpumd_line *minimises = vz_gpumd_find(protocol->script, "minimize");
+    const bool is_last = run == vz_gpumd_find(protocol->script, "run") && (!minimises || minimises < run);
+    VZ_GPUMD_REQUIRE(run, protocol->timestep > 0 || !stages->has_moved || is_last,
+                     "a run with the time step 0 must be the first or the last");
     write_intervals(stage, stage->to);
     return vz_gpumd_finish_transport(protocol);
 }
@@ -227,7 +230,7 @@ static vz_status add_run(vz_gpumd_protocol *protocol, sequence *stages, const vz
     const vz_gpumd_protocol before = *protocol;
     vz_gpumd_import *result = protocol->top->result;
     const int notes = result->notes;
-    const size_t warnings = result->warnings.size;
+    const size_t warnings = result->warnings.size, top = protocol->top->text.size;
     VZ_TRY(translate_run(protocol, stages, first, run));
     if (needs_velocity_stage(protocol, stages)) {
         add_velocity_stage(protocol, stages);
@@ -236,6 +239,8 @@ static vz_status add_run(vz_gpumd_protocol *protocol, sequence *stages, const vz
         protocol->has_pressure_axes = before.has_pressure_axes;
         result->notes = notes;
         result->warnings.size = warnings;
+        protocol->top->text.size = top;
+        protocol->records = before.records;
         VZ_TRY(translate_run(protocol, stages, first, run));
     } else if (protocol->beads && !isnan(stages->first_temperature)) {
         vz_gpumd_note(&stages->stage, "the beads' velocities are drawn at their temperature.");
@@ -331,6 +336,10 @@ vz_status vz_gpumd_write_stages(vz_gpumd_protocol *protocol) {
     for (const vz_gpumd_line *line = first; line < end; line++)
         VZ_TRY(take_line(protocol, &stages, line, &first));
     VZ_REQUIRE(stages.has_moved, "%s has no 'run'", protocol->script->path);
+    VZ_GPUMD_REQUIRE(protocol->tensor_model,
+                     !protocol->tensor_model ||
+                         (protocol->records && !vz_gpumd_is(protocol->records, 0, "compute_dpdt")),
+                     "a second one needs a run with 'dump_dipole' or 'dump_polarizability'");
     write_run_keys(protocol, &stages);
     vz_buffer_print(&to->text, "\nstages:%s", stages.list.text.data);
     for (const vz_gpumd_line *line = first; line < end; line++)

@@ -88,6 +88,8 @@ static bool is_settled_elsewhere(const vz_gpumd_line *line) {
 
 // Such lines make GPUMD write the energy and the forces, in a run whose time step is 0.
 static bool only_writes(const vz_gpumd_line *line) {
+    if (vz_gpumd_is(line, 0, "dump_dipole") || vz_gpumd_is(line, 0, "dump_polarizability"))
+        return false;
     return vz_gpumd_is(line, 0, "velocity") || vz_gpumd_is(line, 0, "time_step") ||
            vz_gpumd_is(line, 0, "ensemble") || vz_gpumd_is(line, 0, "run") ||
            strncmp(line->words[0], "dump_", 5) == 0;
@@ -106,10 +108,10 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                script->path);
     to->result->command = phonons ? "phonons" : calculation ? "elastic" : minimises ? "relax" : "eval";
     for (const vz_gpumd_line *line = script->lines; line < script->lines + script->count; line++) {
-        if (is_settled_elsewhere(line))
+        if (is_settled_elsewhere(line) && line != protocol->tensor_model)
             continue;
         vz_gpumd_quote(to, line);
-        const bool is_late = minimises > line && (line == calculation || line == run);
+        const bool is_late = minimises && minimises > line && (line == calculation || vz_gpumd_is(line, 0, "run"));
         if (line == minimises)
             VZ_TRY(write_minimisation(line, to));
         else if (line == phonons)
@@ -127,8 +129,8 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
     if (run)
         vz_gpumd_note(to, "no time passes in these runs. %s.xyz gets the energy and the forces.",
                       to->result->command);
-    if (!run || !vz_gpumd_find(script, "dump_xyz") || minimises)
-        return VZ_OK;
-    vz_gpumd_key(to, "atom_stress: true");
+    const bool is_evaluation = run && !minimises;
+    if (is_evaluation && vz_gpumd_find(script, "dump_xyz")) // which may ask for the virials
+        vz_gpumd_key(to, "atom_stress: true");
     return VZ_OK;
 }

@@ -21,8 +21,7 @@ typedef struct {
 
 extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_analyze, cli_plot,
     cli_info, cli_devices, cli_kernel, cli_bench, cli_train, cli_scaling, cli_relax, cli_select,
-    cli_learn, cli_dos, cli_neb, cli_phonons, cli_elastic;
-extern const cli_command cli_import;
+    cli_learn, cli_dos, cli_neb, cli_phonons, cli_elastic, cli_import;
 extern const cli_command *const cli_commands[]; // ends with NULL
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "accel/xrt/xclbin.h"
 #include "core/number.h"
 #include "core/options.h"
+#include "io/gpumd/import.h"
 #include "io/matrix/matrix.h"
 #include "io/model/eam_file.h"
 #include "io/model/exported_file.h"
@@ -159,6 +160,29 @@ static vz_status try_training_frames(input in) {
         read_frames(&(vz_structure_hints){.labels = &labels, .request = &request});
     free(request.values);
     EXPECT(vz_xyz_cut(VZ_COMM_SELF, PATH, 5) == VZ_OK);
+    return status;
+}
+
+// model.xyz and the file "potential" may follow the script, each after a '|'. No text may spoil the
+// run file's syntax, unless it is a file's name that is not UTF-8.
+static vz_status try_gpumd(input in) {
+    static const char *const paths[] = {PATH, "model.xyz", "potential"};
+    bool is_ascii = true;
+    for (size_t b = 0; b < in.size; b++)
+        is_ascii &= (unsigned char)in.text[b] < 0x80;
+    // The translation opens the files that it names, so all must lie in this folder.
+    VZ_REQUIRE(!strchr(in.text, '/'), "a path");
+    for (size_t p = 0; p < VZ_COUNT(paths); p++) {
+        const char *content = strsep(&in.text, "|");
+        unlink(paths[p]);
+        if (content)
+            save(paths[p], content, strlen(content));
+    }
+    VZ_AUTO(vz_gpumd_import_free) vz_gpumd_import result = {0};
+    VZ_TRY(vz_gpumd_translate(PATH, "run.yaml", &result));
+    VZ_AUTO(vz_node_free) vz_node keys = {0};
+    const vz_status status = vz_run_file_parse(result.text.data, &keys);
+    EXPECT(status == VZ_OK ? keys.kind == VZ_NODE_MAP : !is_ascii);
     return status;
 }
 
@@ -332,6 +356,7 @@ static const struct {
                {"xyz", try_structure},
                {"lammps", try_structure},
                {"training", try_training_frames},
+               {"gpumd", try_gpumd},
                {"eam", try_eam},
                {"three_body", try_three_body},
                {"model", try_model},

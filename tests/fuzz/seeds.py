@@ -133,6 +133,31 @@ def tables() -> list[str]:
     return [*alloys, "UNITS: metal\n29 63.5 3.6 fcc\n6 0.1 6 1 5\n" + "1 2 3 4 5 6 # note\n" * 3]
 
 
+def gpumd_scripts() -> list[str]:
+    files = (
+        '|2\nlattice="9 0 0 0 9 0 0 0 9" properties=species:S:1:pos:R:3:group:I:2\n'
+        "Ar 0 0 0 0 0\nKr 4 0 0 1 0\n|lj 2 Ar Kr\n" + "0.01 3.4 8\n" * 4
+    )
+    runs = [
+        "ensemble npt_ber 30 40 100 0 0 0 9 9 9 1000\ndeform 1e-4 1 0 0\nfix 0\ndump_exyz 5 1 1",
+        "ensemble npt_mttk temp 9 9 x 1 1 tperiod 50\nmc vcsgc 5 5 9 9 2 Ar 0 Kr 1 9 group 0 1",
+        "ensemble heat_lan 30 100 5 0 1\ncompute 0 1 2 temperature jk\ncompute_shc 2 9 0 9 9",
+        "ensemble nvt_nhc 9 9 9\ncompute_hnemd 9 0 0 1e-3\ncompute_msd 2 9 all_groups 0",
+        "ensemble nve\nmove 1 0 0 1\nadd_force 0 0 1 0 0\ndump_xyz 2 a force\ncompute_rdf 4 9 2",
+        "ensemble nve\ncompute_hac 2 9 1\ncompute_viscosity 1 9\ncompute_adf 1 9 0 3",
+        "potential b\nensemble pimd 4 9 9 9\ndump_dipole 2\nadd_efield 1 0 0 0 1\nplumed p 1 0",
+        "minimize fire 1e-3 9 1\ntime_step 0\nensemble nve\ndump_force 1 group 0 0",
+    ]
+    start = "replicate 1 1 2\npotential potential # note\nvelocity 9 seed 1\ntime_step 2\n"
+    statics = ["compute_phonon 0.01", "compute_elastic 0.01\ncompute_cohesive 0.9 1.1 6"]
+    return [
+        *(f"{start}{run}\nrun 9\nensemble nve\nrun 1\n{files}" for run in runs),
+        *(f"{start}{line}\n{files}" for line in statics),
+        "type 1 C\ncutoff 6 4\nn_max 4 4\nl_max 4 2 1\nzbl 2\nlambda_e 2\ncharge_mode 1\n",
+        "type 1 C\nfine_tune a b\nmodel_type 1\nprediction 0\ntype_weight 1\nbatch 9\n",
+    ]
+
+
 def three_body_files() -> list[str]:
     def numbers(count: int) -> str:
         return " 1" * count + "\n"
@@ -185,6 +210,7 @@ def make() -> dict[str, list[bytes]]:
         "lammps": [DATA_FILE + "\nVelocities\n\n5 1 0 0\n12 0 0 2\n"]
         + [form for name, form in forms.items() if "lammps" in name],
         "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")],
+        "gpumd": gpumd_scripts(),
         "eam": tables(),
         "three_body": three_body_files(),
         "model": models(),
