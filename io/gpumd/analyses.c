@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-// `analyze` counts its stride in frames, which other lines of the stage may make more frequent.
+// `analyze` counts its stride in frames, which earlier lines of the stage may have made more frequent.
 static void ask_for_frames(vz_gpumd_protocol *protocol, int64_t every, const char *keys) {
     vz_gpumd_include_interval(&protocol->stage.frames_every, every);
     vz_gpumd_note(protocol->stage.to, "the stage stores frames for this. After the run:");
     const int64_t stride = every / protocol->stage.frames_every;
     VZ_AUTO_FREE char *stride_key = vz_format(" every=%lld", (long long)stride);
     vz_gpumd_comment(protocol->stage.to, "verlitz analyze md.h5md stage=%d %s%s",
-                     protocol->stage_count, keys, stride > 1 ? stride_key : "");
+                     protocol->top->result->stage_count + 1, keys, stride > 1 ? stride_key : "");
 }
 
 static vz_status skip_options(vz_gpumd_protocol *protocol, const vz_gpumd_line *line, int place) {

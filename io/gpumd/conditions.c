@@ -191,6 +191,7 @@ vz_status vz_gpumd_plumed(vz_gpumd_protocol *protocol, const vz_gpumd_line *line
     VZ_GPUMD_REQUIRE(line, every == 1,
                      "PLUMED is called at every step; give 1, and multiply its strides by %lld",
                      (long long)every);
+    protocol->top->result->needs_plumed = true;
     vz_gpumd_file_key(protocol->stage.to, protocol->script, "plumed", line->words[1]);
     return vz_gpumd_switch_on(protocol, line, VZ_GPUMD_PLUMED);
 }

@@ -34,4 +34,5 @@ vz_status vz_gpumd_translate(const char *input, const char *output, vz_gpumd_imp
 void vz_gpumd_import_free(vz_gpumd_import *result) {
     vz_buffer_free(&result->text);
     vz_buffer_free(&result->warnings);
+    free(result->stage_lines);
 }

@@ -55,7 +55,6 @@ typedef struct {
     int64_t replicas[3];
 
     vz_gpumd_stage stage;
-    int stage_count; // with the present one
     unsigned held;   // the switches that earlier stages left on
     double timestep;
     double lengths[3]; // of the box along x, y and z, with the deformations so far

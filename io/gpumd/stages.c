@@ -50,7 +50,10 @@ static void switch_off(vz_gpumd_protocol *protocol, int count) {
 }
 
 // The list's dash goes before the first key, which may follow comments.
-static void append_stage(sequence *stages) {
+static void append_stage(sequence *stages, const vz_gpumd_line *source) {
+    vz_gpumd_import *result = stages->list.result;
+    VZ_RESERVE(result->stage_lines, result->stage_count + 1)[result->stage_count] = source->number;
+    result->stage_count++;
     char *line = stages->stage.text.data;
     while (line[stages->stage.indent] == '#')
         line = strchr(line, '\n') + 1;
@@ -90,7 +93,6 @@ static vz_status read_time_step(vz_gpumd_protocol *protocol, sequence *stages,
 static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
                                   const vz_gpumd_line *line) {
     begin_stage(protocol, stages);
-    protocol->stage_count++;
     vz_gpumd_writer *to = &stages->stage;
     vz_gpumd_minimisation minimisation;
     vz_gpumd_quote(to, line);
@@ -112,7 +114,7 @@ static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
     }
     protocol->lengths_are_estimates |= minimisation.cell;
     switch_off(protocol, VZ_GPUMD_FIELD + 1);
-    append_stage(stages);
+    append_stage(stages, line);
     return VZ_OK;
 }
 
@@ -158,7 +160,7 @@ static bool needs_velocity_stage(const vz_gpumd_protocol *protocol, const sequen
            !(are_at_rest && protocol->stage.temperature[0] == stages->first_temperature);
 }
 
-static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages) {
+static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages, const vz_gpumd_line *line) {
     const vz_gpumd_stage run = protocol->stage;
     begin_stage(protocol, stages);
     vz_gpumd_comment(&stages->stage, "Draws the velocities.");
@@ -167,30 +169,12 @@ static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages) {
     vz_gpumd_key(&stages->stage, "steps: 0");
     write_intervals(&run, &stages->stage);
     switch_off(protocol, VZ_GPUMD_SWITCHES);
-    append_stage(stages);
-}
-
-static vz_status check_combinations(const vz_gpumd_protocol *protocol, const sequence *stages,
-                                    const vz_gpumd_line *run) {
-    static const vz_gpumd_switch clashes[][2] = {
-        {VZ_GPUMD_SWAPS, VZ_GPUMD_FORCES}, {VZ_GPUMD_FIELD, VZ_GPUMD_MOVE}, {VZ_GPUMD_SPECTRAL, VZ_GPUMD_FIELD},    {VZ_GPUMD_SLICES, VZ_GPUMD_MAX_MOVE},
-        {VZ_GPUMD_SPECTRAL, VZ_GPUMD_MOVE},   {VZ_GPUMD_SPECTRAL, VZ_GPUMD_STRAIN},
-        {VZ_GPUMD_SPECTRAL, VZ_GPUMD_FORCES}, {VZ_GPUMD_SPECTRAL, VZ_GPUMD_PLUMED}};
-    const vz_gpumd_line *const *set_by = protocol->stage.set_by;
-    for (size_t c = 0; c < VZ_COUNT(clashes); c++) {
-        const vz_gpumd_line *one = set_by[clashes[c][0]], *other = set_by[clashes[c][1]];
-        VZ_GPUMD_REQUIRE(one, !one || !other, "it cannot be combined with the '%s' of line %lld",
-                         other->words[0], (long long)other->number);
-    }
-    VZ_GPUMD_REQUIRE(run, !protocol->beads || !stages->has_classical_run,
-                     "path integrals and classical runs need separate scripts");
-    return VZ_OK;
+    append_stage(stages, line);
 }
 
 static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
                                const vz_gpumd_line *first, const vz_gpumd_line *run) {
     begin_stage(protocol, stages);
-    protocol->stage_count++;
     vz_gpumd_stage *stage = &protocol->stage;
     VZ_GPUMD_REQUIRE(run, stages->ensemble, "no 'ensemble' comes before it");
     vz_gpumd_quote(stage->to, run);
@@ -214,7 +198,8 @@ static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
     VZ_TRY(translate_lines(protocol, stages, first, run));
     stages->has_classical_run |= protocol->timestep == 0 || !(vz_gpumd_is(stages->ensemble, 1, "pimd") ||
                                    vz_gpumd_is(stages->ensemble, 1, "trpmd"));
-    VZ_TRY(check_combinations(protocol, stages, run));
+    VZ_GPUMD_REQUIRE(run, !protocol->beads || !stages->has_classical_run,
+                     "path integrals and classical runs need separate scripts");
     const vz_gpumd_line *minimises = vz_gpumd_find(protocol->script, "minimize");
     const bool is_last = run == vz_gpumd_find(protocol->script, "run") && (!minimises || minimises < run);
     VZ_GPUMD_REQUIRE(run, protocol->timestep > 0 || !stages->has_moved || is_last,
@@ -233,7 +218,7 @@ static vz_status add_run(vz_gpumd_protocol *protocol, sequence *stages, const vz
     const size_t warnings = result->warnings.size, top = protocol->top->text.size;
     VZ_TRY(translate_run(protocol, stages, first, run));
     if (needs_velocity_stage(protocol, stages)) {
-        add_velocity_stage(protocol, stages);
+        add_velocity_stage(protocol, stages, run);
         memcpy(protocol->lengths, before.lengths, sizeof before.lengths);
         protocol->has_pressure = before.has_pressure;
         protocol->has_pressure_axes = before.has_pressure_axes;
@@ -246,7 +231,7 @@ static vz_status add_run(vz_gpumd_protocol *protocol, sequence *stages, const vz
         vz_gpumd_note(&stages->stage, "the beads' velocities are drawn at their temperature.");
     }
     switch_off(protocol, VZ_GPUMD_SWITCHES);
-    append_stage(stages);
+    append_stage(stages, run);
     const vz_gpumd_stage *stage = &protocol->stage;
     stages->first_temperature = (double)NAN;
     stages->has_moved = true;
@@ -325,6 +310,9 @@ static vz_status take_line(vz_gpumd_protocol *protocol, sequence *stages, const 
 vz_status vz_gpumd_write_stages(vz_gpumd_protocol *protocol) {
     vz_gpumd_writer *to = protocol->top;
     to->result->command = "md";
+    to->result->atoms = (double)protocol->model.atoms;
+    for (int a = 0; a < 3; a++)
+        to->result->atoms *= (double)protocol->replicas[a];
     VZ_AUTO(free_sequence)
     sequence stages = {.list = {.result = to->result},
                        .stage = {.indent = 4, .result = to->result},

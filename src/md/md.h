@@ -36,6 +36,7 @@ typedef struct {
     const char *coupled_stem; // the common name of them all
     int replica;
     int index, launch_size; // its place among any `replicas`, and their number; else 0 and 0
+    bool only_checks;       // it is opened for its checks, which touch no file, and never started
 } vz_md_request;
 
 // A request with its structure, seed and processor.

@@ -157,7 +157,8 @@ vz_status vz_md_open(vz_comm comm, const vz_md_request *request, vz_md *md) {
         comm, vz_md_plan_make(request->settings, request->given, request->relax, &md->plan)));
     VZ_TRY(vz_modifiers_find_thermostats(&md->plan));
     vz_md_name_outputs(md);
-    VZ_TRY(request->writes_nothing ? check_no_outputs(md) : claim(md));
+    if (!request->only_checks)
+        VZ_TRY(request->writes_nothing ? check_no_outputs(md) : claim(md));
     VZ_TRY(md->resumed ? resume(md) : begin(md));
     md->stage = &md->plan.stages[(int)md->progress.stage];
     md->first_step = md->state.step;

@@ -195,8 +195,9 @@ EXTRAS = [
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_md_accepts_whatever_is_translated(model, seed):
+def test_a_script_is_refused_by_line_or_runs_with_every_line(model, seed):
     """A line that is refused is left out, until the script translates."""
+    model.symbols[::2] = "Kr"
     model.set_initial_charges([0.1, -0.1] * 32)
     model.write("model.xyz")
     draw, lines = random.Random(seed), [START.strip()]
@@ -208,11 +209,15 @@ def test_md_accepts_whatever_is_translated(model, seed):
         result = subprocess.run(command_line("import", "run.in"), capture_output=True, text=True)
         if result.returncode == 0:
             break
-        number = int(re.search(r"run\.in:(\d+): ", result.stderr)[1])
-        if lines[number - 1].startswith("ensemble"):
-            lines[number - 1] = "ensemble nve"
+        found = re.search(r"run\.in:(\d+): ", result.stderr)
+        assert result.returncode == 2 and found, result.stderr
+        place = int(found[1]) - 1
+        place -= lines[place] == "run 4"  # its lines do not go together
+        if lines[place].startswith("ensemble"):
+            assert lines[place] != "ensemble nve", result.stderr
+            lines[place] = "ensemble nve"
         else:
-            del lines[number - 1]
+            del lines[place]
     text = Path("import.yaml").read_text()
     assert all(f"# line {n}: {line}" in text for n, line in enumerate(lines, 1))
     verlitz("md", "import.yaml", threads=1)
@@ -232,6 +237,7 @@ def test_md_accepts_whatever_is_translated(model, seed):
         ("ensemble nve\nadd_efield 0 1 0 0 1\nrun 1", "run.in:3: add_efield: the field acts on all"),
         ("ensemble nve\nrun 1\ncompute_elastic 0.01", "run.in:4: compute_elastic: a run file holds"),
         ("potential lj.txt\nensemble nve\nrun 1", "run.in:2: potential: a second one needs"),
+        ("time_step 1 0.1\nensemble nph_mttk iso 0 0\nrun 1", "run.in:4: md would refuse this run"),
         ("run 1", "run.in:2: run: no 'ensemble'"),
     ],
 )

@@ -12,6 +12,9 @@ typedef struct {
 
 extern const vz_option cli_force_options[];
 
+// Makes the checks with which `md` begins, and writes nothing.
+vz_status cli_md_check(vz_comm comm, const vz_node *given);
+
 enum { CLI_MORE_COLUMNS = 5 }; // unused ones are zeroed, and come last
 
 // Appends a frame with a fetched system's energy, virial, stress, forces and site energies, and

@@ -1,10 +1,12 @@
-#include "cli/command.h"
+#include "cli/commands/forces.h"
 
 #include "io/gpumd/import.h"
 #include "io/output.h"
 #include "io/text/run_file.h"
 
 #include <string.h>
+
+#define MOST_CHECKED_ATOMS 5e6 // md's own checks load the structure, on one rank
 
 typedef struct {
     const char *input;
@@ -17,22 +19,41 @@ static const vz_option options[] = {
     VZ_KEYS_OF(settings, file, cli_output_options),
     {0}};
 
-// The command's own table of keys has the last word on their ranges.
-static vz_status check_keys(const char *input, const vz_gpumd_import *result) {
+// Paths in a run file start from its folder, which is the first `length` bytes of `path`.
+static void resolve_paths(const char *path, int length, vz_node *node) {
+    if (node->path && *node->path != '/') {
+        free(node->path);
+        node->path = vz_format("%.*s%s", length, path, node->text);
+    }
+    for (size_t c = 0; c < node->count; c++)
+        resolve_paths(path, length, &node->children[c]);
+}
+
+static vz_status check_keys(const char *path, const vz_gpumd_import *result) {
     const cli_command *const *command = cli_commands;
     while (strcmp((*command)->name, result->command) != 0)
         command++;
     VZ_AUTO(vz_node_free) vz_node keys = {0};
+    VZ_TRY(vz_run_file_parse(result->text.data, &keys));
+    const char *slash = strrchr(path, '/');
+    resolve_paths(path, slash ? (int)(slash - path) + 1 : 0, &keys);
+    if (*command == &cli_md && result->warnings.size == 0 && !result->needs_plumed &&
+        result->atoms <= MOST_CHECKED_ATOMS)
+        return cli_md_check(VZ_COMM_SELF, &keys);
     VZ_AUTO_FREE void *filled = vz_alloc(1, (*command)->settings_size);
-    vz_status status = vz_run_file_parse(result->text.data, &keys);
-    if (status == VZ_OK)
-        status = vz_options_parse((*command)->options, &keys, filled);
-    return vz_error_context(status, "%s: %s would refuse its translation", input, result->command);
+    return vz_options_parse((*command)->options, &keys, filled);
 }
 
+// The command has the last word on what it can do. Its objection to a stage goes to that one's line.
 static vz_status translate(const char *input, const char *path, vz_gpumd_import *result) {
     VZ_TRY(vz_gpumd_translate(input, path, result));
-    return check_keys(input, result);
+    const vz_status status = check_keys(path, result);
+    const char *message = vz_error_message();
+    const long stage = strncmp(message, "stage ", 6) == 0 ? strtol(message + 6, NULL, 10) : 0;
+    if (stage >= 1 && stage <= result->stage_count)
+        return vz_error_context(status, "%s:%lld: md would refuse this run", input,
+                                (long long)result->stage_lines[stage - 1]);
+    return vz_error_context(status, "%s: %s would refuse its translation", input, result->command);
 }
 
 static vz_status run(vz_comm comm, void *filled, const vz_node *given) {

@@ -196,6 +196,23 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     return (keys->md.replicas || keys->md.beads ? run_replicas : run_alone)(comm, keys, &request);
 }
 
+vz_status cli_md_check(vz_comm comm, const vz_node *given) {
+    settings keys;
+    VZ_TRY(vz_options_parse(options, given, &keys));
+    VZ_AUTO(vz_potential_free) vz_potential potential = {0};
+    VZ_TRY(vz_potential_load(comm, keys.forces.potential, &potential));
+    const vz_md_request request = {.settings = &keys.md,
+                                   .given = given,
+                                   .source = &keys.forces.source,
+                                   .potential = &potential,
+                                   .monitor = &vz_silent_monitor,
+                                   .output = cli_md.name,
+                                   .coupled_stem = keys.md.beads ? cli_md.name : NULL,
+                                   .only_checks = true};
+    VZ_AUTO(vz_md_free) vz_md md = {0};
+    return vz_md_open(comm, &request, &md);
+}
+
 const cli_command cli_md = {
     .name = "md",
     .summary = "Runs molecular dynamics; writes NAME.h5md, NAME.checkpoint.h5 and NAME.final.xyz.",
