@@ -1,8 +1,7 @@
 #include "io/structure/structure_file.h"
 
 #include "core/elements.h"
-#include "io/structure/lammps_data.h"
-#include "io/structure/xyz.h"
+#include "io/structure/formats.h"
 
 #include <string.h>
 
@@ -10,12 +9,7 @@ static vz_status open_text(vz_structure_file *file) {
     const char *head;
     VZ_TRY(vz_text_open(file->path, &file->text));
     VZ_TRY(vz_text_peek(&file->text, &head));
-    if (strncmp(head, "\x89HDF", 4) == 0) {
-        file->format = VZ_FORMAT_H5MD;
-    } else if (vz_lammps_data_recognise(head)) {
-        file->format = VZ_FORMAT_LAMMPS;
-        file->frames = 1;
-    }
+    file->format = vz_structure_format_of(head);
     return VZ_OK;
 }
 
@@ -23,6 +17,7 @@ vz_status vz_structure_file_open(vz_comm comm, const char *path, const vz_struct
                                  vz_structure_file *file) {
     *file = (vz_structure_file){.comm = comm, .path = path, .hints = *hints};
     VZ_TRY(vz_comm_agree(comm, open_text(file)));
+    file->frames = vz_structure_formats[file->format].holds_one_frame;
     if (file->format != VZ_FORMAT_H5MD)
         return VZ_OK;
     VZ_TRY(vz_h5_open(comm, path, VZ_H5_READ, &file->h5));
@@ -31,8 +26,18 @@ vz_status vz_structure_file_open(vz_comm comm, const char *path, const vz_struct
     return VZ_OK;
 }
 
-void vz_structure_file_close(vz_structure_file *file) {
+static void close_text(vz_structure_file *file) {
     vz_text_close(&file->text);
+    free(file->memory);
+    file->memory = NULL;
+}
+
+static bool knows_length(const vz_structure_file *file) {
+    return file->h5 || vz_structure_formats[file->format].holds_one_frame;
+}
+
+void vz_structure_file_close(vz_structure_file *file) {
+    close_text(file);
     vz_h5_discard(&file->h5);
     vz_h5md_layout_free(&file->layout);
     vz_frame_store_free(&file->store);
@@ -40,13 +45,11 @@ void vz_structure_file_close(vz_structure_file *file) {
 
 static vz_status read_frame(vz_structure_file *file, vz_structure *frame, vz_frame_details *details,
                             bool *found) {
-    if (file->format == VZ_FORMAT_XYZ)
-        return vz_xyz_read(file->comm, &file->text, &file->hints, frame, found);
-    *found = file->next < file->frames;
-    if (!*found || !frame)
+    *found = !knows_length(file) || file->next < file->frames;
+    if (knows_length(file) && (!*found || !frame))
         return VZ_OK;
-    if (file->format == VZ_FORMAT_LAMMPS)
-        return vz_lammps_data_read(file->comm, &file->text, &file->hints, frame);
+    if (!file->h5)
+        return vz_structure_formats[file->format].read(file, frame, found);
     return vz_trajectory_read(file->comm, &file->layout, &file->hints, file->next, &file->store,
                               frame, details);
 }
@@ -81,8 +84,8 @@ vz_status vz_structure_file_next(vz_structure_file *file, vz_structure *structur
     return VZ_OK;
 }
 
-// Only a pass over an XYZ file tells its length. Most have one frame, so the pass keeps the first.
-static vz_status count_xyz_frames(vz_structure_file *file, vz_structure *first) {
+// Only a pass over a text tells its length. Most have one frame, so the pass keeps the first.
+static vz_status count_frames(vz_structure_file *file, vz_structure *first) {
     for (bool found = true; found;)
         VZ_TRY(vz_structure_file_next(file, file->next == 0 ? first : NULL, NULL, &found));
     file->frames = file->next;
@@ -91,11 +94,11 @@ static vz_status count_xyz_frames(vz_structure_file *file, vz_structure *first) 
 
 vz_status vz_structure_file_pick(vz_structure_file *file, int64_t index, vz_structure *structure,
                                  vz_frame_details *details) {
-    if (index < 0 && file->format == VZ_FORMAT_XYZ) {
-        VZ_TRY(count_xyz_frames(file, structure));
+    if (index < 0 && !knows_length(file)) {
+        VZ_TRY(count_frames(file, structure));
         if (index == -file->frames && (file->frames == 1 || !file->hints.labels))
             return VZ_OK;
-        vz_text_close(&file->text);
+        close_text(file);
         VZ_TRY(vz_comm_agree(file->comm, open_text(file)));
         file->next = 0;
     }

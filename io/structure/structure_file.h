@@ -5,16 +5,28 @@
 #include "io/text/text.h"
 #include "io/trajectory/trajectory.h"
 
-typedef enum { VZ_FORMAT_XYZ, VZ_FORMAT_LAMMPS, VZ_FORMAT_H5MD } vz_structure_format;
+// In the order in which they are tried. Each has a row in formats.c.
+typedef enum {
+    VZ_FORMAT_H5MD,
+    VZ_FORMAT_LAMMPS_DUMP,
+    VZ_FORMAT_LAMMPS_DATA,
+    VZ_FORMAT_XDATCAR,
+    VZ_FORMAT_POSCAR,
+    VZ_FORMAT_OUTCAR,
+    VZ_FORMAT_CIF,
+    VZ_FORMAT_XYZ
+} vz_structure_format;
 
 typedef struct {
     vz_comm comm;
     const char *path; // borrowed
     vz_structure_format format;
     vz_structure_hints hints;
-    int64_t next;   // frame
-    int64_t frames; // except in XYZ, where they are not known beforehand
+    int64_t next; // frame
+    int64_t
+        frames; // 0 in a text of any number of frames, until vz_structure_file_pick() counts them
     vz_text text;
+    void *memory; // what a text's reader keeps from one frame to the next, in one block
     vz_h5 *h5;
     vz_h5md_layout layout;
     vz_frame_store *store;

@@ -20,6 +20,8 @@ typedef struct {
     vz_text *text;
     const vz_structure_hints *hints;
     vz_xyz_header header;
+    vz_word *words; // of the latest line
+    vz_structure *structure;
     size_t own_count, room;                    // of atoms: in this rank's slice, and in its arrays
     bool from_lammps;                          // its first column holds types
     int64_t numbers_seen[VZ_LAST_ELEMENT + 1]; // 1 for each number found in place of a symbol
@@ -29,6 +31,7 @@ typedef struct {
 
 static void free_frame(frame *in) {
     vz_xyz_header_free(&in->header);
+    free(in->words);
 }
 
 static vz_status parse_numbered_species(frame *in, int64_t number, int *element) {
@@ -236,7 +239,10 @@ static vz_status parse_force(const frame *in, const vz_word *words, double force
     return VZ_OK;
 }
 
-static vz_status add_atom(frame *in, char *line, vz_word *words, vz_structure *structure) {
+static vz_status add_atom(void *context, char *line) {
+    frame *in = context;
+    vz_word *words = in->words;
+    vz_structure *structure = in->structure;
     const vz_xyz_header *header = &in->header;
     const int found = vz_text_split_numbers(in->text, line, words, header->words);
     VZ_TEXT_REQUIRE(in->text,
@@ -285,10 +291,13 @@ static vz_status read_header(frame *in, int64_t *total) {
     const bool may_be_xyz = in->text->line_number > 1 || vz_parse_integer(count, total);
     const vz_buffer *ahead = &in->text->buffer;
     VZ_REQUIRE(may_be_xyz || !memchr(ahead->data + in->text->next, 0, ahead->size - in->text->next),
-               "%s is a binary file, and not H5MD; XYZ and LAMMPS data are text", in->text->path);
-    VZ_TEXT_REQUIRE(in->text, may_be_xyz,
-                    "'%.40s' is no atom count, so this is not XYZ; nor is it LAMMPS data or H5MD",
-                    count);
+               "%s is a binary file, and not H5MD; all other structure formats are text",
+               in->text->path);
+    VZ_TEXT_REQUIRE(
+        in->text, may_be_xyz,
+        "'%.40s' is no atom count, so this is not XYZ; nor is it LAMMPS data or a dump, POSCAR, "
+        "XDATCAR, OUTCAR, CIF or H5MD",
+        count);
     VZ_TRY(vz_text_integer(in->text, count, "a frame's atom count", total));
     const char *extra = vz_text_word(&line);
     double number;
@@ -312,18 +321,9 @@ static vz_status read_frame(vz_comm comm, frame *in, bool keep, vz_structure *st
     in->own_count = keep ? (size_t)(end - structure->first) : 0;
     choose_velocities(in);
     make_room(in, structure);
-    VZ_AUTO_FREE vz_word *words = VZ_NEW(vz_word, header->words);
-    vz_text_place own, last;
-    VZ_TRY(vz_text_find_rows(comm, in->text, total, &own, &last));
-    for (int64_t id = 0; id < total; id++) {
-        VZ_TRY(vz_text_skip_to(in->text, id < end ? own : last, &id));
-        char *line;
-        VZ_TRY(vz_text_filled_line(in->text, &line));
-        VZ_TEXT_REQUIRE(in->text, line, "the file ends after %lld of the frame's %lld atoms",
-                        (long long)id, (long long)total);
-        if (id >= structure->first && id < end)
-            VZ_TRY(add_atom(in, line, words, structure));
-    }
+    in->words = VZ_NEW(vz_word, header->words);
+    in->structure = structure;
+    VZ_TRY(vz_text_read_rows(comm, in->text, total, keep ? add_atom : NULL, in));
     VZ_TRY(read_trailing_cell(in));
     if (in->hints->request && keep && total > 0) {
         in->hints->request->width = header->width[VZ_COLUMN_REQUESTED];
@@ -347,11 +347,7 @@ vz_status vz_xyz_read(vz_comm comm, vz_text *text, const vz_structure_hints *hin
     vz_structure *target = structure ? structure : &skipped;
     const vz_status status = read_frame(comm, &in, structure != NULL, target);
     *found = target->total > 0;
-    if (!structure) // all ranks saw the same
+    if (!structure || status != VZ_OK)
         return status;
-    // Of several faults, the one earliest in the file is reported on any number of ranks.
-    const int64_t line = status == VZ_OK ? INT64_MAX : text->line_number;
-    const bool earliest = line == vz_comm_reduce_integer(comm, VZ_LEAST, line);
-    VZ_TRY(vz_comm_agree(comm, earliest ? status : VZ_OK));
     return vz_hints_check_numbers(comm, text->path, "the first column", in.numbers_seen);
 }

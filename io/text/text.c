@@ -101,13 +101,6 @@ static inline size_t line_length(const vz_text *text, const char *line, size_t r
     return end ? (size_t)(end - line) : room;
 }
 
-// CR CR LF is what becomes of CRLF when it is converted for Windows once more.
-static inline size_t ending_length(const char *ending) {
-    if (ending[0] != '\r')
-        return ending[0] != '\0';
-    return ending[1] == '\n' ? 2 : ending[1] == '\r' && ending[2] == '\n' ? 3 : 1;
-}
-
 vz_status vz_text_line(vz_text *text, char **line) {
     *line = NULL;
     while (text->next < text->buffer.size || !text->at_end) {
@@ -126,7 +119,7 @@ vz_status vz_text_line(vz_text *text, char **line) {
                         "text, plain or gzipped");
         VZ_TEXT_REQUIRE(text, length <= VZ_MAX_LINE, "the line is longer than the limit of %d MB",
                         VZ_MAX_LINE >> 20);
-        text->next += length + ending_length(start + length);
+        text->next += length + vz_text_ending_length(start + length);
         start[length] = '\0';
         *line = start;
         break;

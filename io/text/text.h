@@ -46,6 +46,13 @@ bool vz_text_is_seekable(vz_text *text);
 int64_t vz_text_offset(vz_text *text);
 vz_status vz_text_seek(vz_text *text, int64_t offset, int64_t lines_before);
 
+// CR CR LF is what becomes of CRLF when it is converted for Windows once more.
+static inline size_t vz_text_ending_length(const char *ending) {
+    if (ending[0] != '\r')
+        return ending[0] != '\0';
+    return ending[1] == '\n' ? 2 : ending[1] == '\r' && ending[2] == '\n' ? 3 : 1;
+}
+
 // Cuts the next word off a line, or returns NULL.
 char *vz_text_word(char **line);
 // Cuts a line into words. Returns their number, and stores up to `most`.

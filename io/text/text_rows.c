@@ -4,6 +4,10 @@
 
 enum { LEAST_ROWS = 20000, USUAL_LINE = 64 }; // the latter in bytes
 
+typedef struct {
+    int64_t row, offset, lines_before;
+} vz_text_place;
+
 // Appends the rows that begin in bytes `from` … `to` − 1, counted from there. `*lines` counts all
 // lines.
 static vz_status scan(vz_text *text, int64_t from, int64_t to, vz_buffer *places, int64_t *lines) {
@@ -70,8 +74,11 @@ static bool search_window(vz_comm comm, vz_text *text, int64_t total, int64_t si
     return sums[1] > 0;
 }
 
-vz_status vz_text_find_rows(vz_comm comm, vz_text *text, int64_t total, vz_text_place *own,
-                            vz_text_place *last) {
+// Finds, among the next `total` rows, the first of this rank's even slice and the last. A file that
+// ends early gives its last row instead. Both are row 0 if the file is short or compressed, or has
+// a fault that reading on will report. The text stays where it was.
+static vz_status find_rows(vz_comm comm, vz_text *text, int64_t total, vz_text_place *own,
+                           vz_text_place *last) {
     *own = *last = (vz_text_place){0};
     if (comm.size == 1 || total < LEAST_ROWS || !vz_text_is_seekable(text))
         return VZ_OK;
@@ -85,9 +92,36 @@ vz_status vz_text_find_rows(vz_comm comm, vz_text *text, int64_t total, vz_text_
     return vz_text_seek(text, start.offset, start.lines_before);
 }
 
-vz_status vz_text_skip_to(vz_text *text, vz_text_place place, int64_t *row) {
-    if (place.row <= *row)
-        return VZ_OK;
-    *row = place.row;
-    return vz_text_seek(text, place.offset, place.lines_before);
+static vz_status walk_rows(vz_comm comm, vz_text *text, int64_t total, vz_row_reader read,
+                           void *context) {
+    const int64_t first = vz_slice_start(total, comm.rank, comm.size),
+                  end = read ? vz_slice_start(total, comm.rank + 1, comm.size) : 0;
+    vz_text_place own, last;
+    VZ_TRY(find_rows(comm, text, total, &own, &last));
+    for (int64_t row = 0; row < total; row++) {
+        const vz_text_place *ahead = row < end ? &own : &last;
+        if (ahead->row > row) {
+            row = ahead->row;
+            VZ_TRY(vz_text_seek(text, ahead->offset, ahead->lines_before));
+        }
+        char *line;
+        VZ_TRY(vz_text_filled_line(text, &line));
+        VZ_TEXT_REQUIRE(text, line, "the file ends after %lld of the frame's %lld atoms",
+                        (long long)row, (long long)total);
+        if (read && row >= first && row < end)
+            VZ_TRY(read(context, line));
+    }
+    return VZ_OK;
+}
+
+vz_status vz_text_read_rows(vz_comm comm, vz_text *text, int64_t total, vz_row_reader read,
+                            void *context) {
+    const vz_status status = walk_rows(comm, text, total, read, context);
+    return read ? vz_text_agree(comm, text, status) : status; // else all ranks saw the same
+}
+
+vz_status vz_text_agree(vz_comm comm, const vz_text *text, vz_status status) {
+    const int64_t line = status == VZ_OK ? INT64_MAX : text->line_number;
+    const int64_t earliest = vz_comm_reduce_integer(comm, VZ_LEAST, line);
+    return earliest == INT64_MAX ? VZ_OK : vz_comm_agree(comm, line == earliest ? status : VZ_OK);
 }

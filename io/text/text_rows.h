@@ -5,15 +5,13 @@
 #include "io/text/text.h"
 #include "mpi/comm.h"
 
-typedef struct {
-    int64_t row, offset, lines_before;
-} vz_text_place;
+typedef vz_status (*vz_row_reader)(void *context, char *line);
 
-// Finds, among the next `total` rows, the first of this rank's even slice and the last. A file that
-// ends early gives its last row instead. Both are row 0 if the file is short or compressed, or has
-// a fault that reading on will report. The text stays where it was.
-vz_status vz_text_find_rows(vz_comm comm, vz_text *text, int64_t total, vz_text_place *own,
-                            vz_text_place *last);
+// Passes over the next `total` rows, which stand for a frame's atoms, and hands those of this
+// rank's even slice to `read`, unless that is NULL. Of several faults, the one earliest in the file
+// is reported on any number of ranks.
+vz_status vz_text_read_rows(vz_comm comm, vz_text *text, int64_t total, vz_row_reader read,
+                            void *context);
 
-// Moves on to the place, if it lies beyond the next row `*row`. Not collective.
-vz_status vz_text_skip_to(vz_text *text, vz_text_place place, int64_t *row);
+// Gives all ranks the fault, if any, that lies earliest in the file.
+vz_status vz_text_agree(vz_comm comm, const vz_text *text, vz_status status);

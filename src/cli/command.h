@@ -51,7 +51,7 @@ char *cli_sibling_path(const char *path, const char *ending);
 
 // endings.c
 
-// Whether the name ends so, in any case. The ending .extxyz counts as .xyz.
+// Whether the name ends so, in any case. Synonyms count, such as .extxyz and POSCAR.
 bool cli_has_ending(const char *output, const char *ending);
 // Refuses an output whose name asks for another format than that of this ending.
 vz_status cli_check_ending(const cli_output_settings *settings, const char *ending);

@@ -23,8 +23,15 @@ static bool ends_with(const char *name, const char *ending) {
 }
 
 bool cli_has_ending(const char *output, const char *ending) {
-    return ends_with(output, ending) ||
-           (strcmp(ending, ".xyz") == 0 && ends_with(output, ".extxyz"));
+    static const char *const synonyms[][2] = {{".xyz", ".extxyz"},       {".data", ".lmp"},
+                                              {".data", ".lammps-data"}, {".lammpstrj", ".dump"},
+                                              {".vasp", ".poscar"},      {".vasp", "/POSCAR"},
+                                              {".vasp", "/CONTCAR"}};
+    VZ_AUTO_FREE char *path = vz_format("/%s", output);
+    bool has = ends_with(output, ending);
+    for (size_t n = 0; n < VZ_COUNT(synonyms); n++)
+        has |= strcmp(ending, synonyms[n][0]) == 0 && ends_with(path, synonyms[n][1]);
+    return has;
 }
 
 vz_status cli_check_ending(const cli_output_settings *settings, const char *ending) {

@@ -130,14 +130,14 @@ static vz_status count_frames(const vz_structure_file *file, int64_t *length) {
     return VZ_OK;
 }
 
-// An XYZ file's length is known only after a full pass, which is avoided if all frames are chosen.
-static vz_status choose_range(vz_structure_file *file, const vz_frame_choice *choice,
-                              int64_t range[2]) {
+// A text's length is known only after a full pass, which is avoided if all frames are chosen.
+vz_status vz_frames_range(const vz_structure_file *file, const vz_frame_choice *choice,
+                          int64_t range[2]) {
     VZ_TRY(named_range(choice, range));
     if (choice->stage != VZ_UNSET)
         VZ_TRY(stage_range(file->h5, file->path, "/observables/stage/value", choice->stage, range));
     int64_t length = file->frames;
-    if (file->format == VZ_FORMAT_XYZ) {
+    if (!file->h5) {
         length = UNKNOWN_LENGTH;
         if (range[0] != 0 || range[1] != -1)
             VZ_TRY(count_frames(file, &length));
@@ -213,7 +213,7 @@ vz_status vz_frames_open(vz_comm comm, const char *path, const vz_frame_choice *
                          vz_frames *frames) {
     VZ_TRY(open_file(comm, path, choice, frames));
     int64_t range[2];
-    VZ_TRY(choose_range(&frames->file, choice, range));
+    VZ_TRY(vz_frames_range(&frames->file, choice, range));
     return read_first(frames, range);
 }
 

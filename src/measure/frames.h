@@ -14,6 +14,11 @@ typedef struct {
 
 extern const vz_option vz_frame_options[];
 
+// The first and the last frame of the choice. The last lies beyond any file's end if a text's
+// frames were not counted.
+vz_status vz_frames_range(const vz_structure_file *file, const vz_frame_choice *choice,
+                          int64_t range[2]);
+
 // When a frame was taken. Time and temperature are NaN where the file does not tell.
 typedef struct {
     double index; // in the file

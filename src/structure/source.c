@@ -2,6 +2,7 @@
 
 #include "core/elements.h"
 #include "core/number.h"
+#include "io/structure/formats.h"
 #include "structure/recipe.h"
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_reading_settings, name)
@@ -13,17 +14,18 @@ const vz_option vz_reading_options[] = {
                           "of the atoms of an H5MD file without species."},
     {KEY(pbc, NODE), "Replaces the periodicity: false, or [true,true,false]."},
     {KEY(lammps_units, CHOICE),
-     "Units of the velocities in a file from LAMMPS, if it does not tell.",
+     "Units of the velocities and forces in a file from LAMMPS, if it does not tell.",
      .choices = (const char *const[]){"metal", "real", NULL}},
     {0}};
 
-const vz_option vz_source_options[] = {
-    {"structure", VZ_OPTION_NODE, offsetof(vz_source_settings, structure),
-     .help = "An XYZ, LAMMPS data or H5MD file, or a map of build keys."},
-    {.type = VZ_OPTION_GROUP,
-     .offset = offsetof(vz_source_settings, reading),
-     .group = vz_reading_options},
-    {0}};
+const vz_option vz_source_options[] = {{"structure", VZ_OPTION_NODE,
+                                        offsetof(vz_source_settings, structure),
+                                        .help = "A file (XYZ, H5MD, LAMMPS data or dump, POSCAR, "
+                                                "XDATCAR, OUTCAR, CIF), or a map of build keys."},
+                                       {.type = VZ_OPTION_GROUP,
+                                        .offset = offsetof(vz_source_settings, reading),
+                                        .group = vz_reading_options},
+                                       {0}};
 
 static vz_status parse_elements(const vz_node *node, vz_structure_hints *hints) {
     const bool is_list = node->kind == VZ_NODE_LIST;
@@ -36,6 +38,10 @@ static vz_status parse_elements(const vz_node *node, vz_structure_hints *hints) 
         VZ_REQUIRE(hints->type_elements[type], "'%s' is not an element", symbol);
     }
     return VZ_OK;
+}
+
+vz_status vz_source_parse_elements(const vz_node *node, vz_structure_hints *hints) {
+    return vz_node_context(parse_elements(node, hints), node);
 }
 
 static vz_status parse_pbc(const vz_node *node, bool periodic[3]) {
@@ -57,12 +63,14 @@ vz_status vz_source_open(vz_comm comm, const char *path, const vz_reading_settin
                          vz_structure_file *file) {
     vz_structure_hints hints = {.units = settings->lammps_units, .has_periodic = settings->pbc};
     if (settings->elements)
-        VZ_TRY(vz_node_context(parse_elements(settings->elements, &hints), settings->elements));
+        VZ_TRY(vz_source_parse_elements(settings->elements, &hints));
     if (settings->pbc)
         VZ_TRY(vz_node_context(parse_pbc(settings->pbc, hints.periodic), settings->pbc));
     VZ_TRY(vz_structure_file_open(comm, path, &hints, file));
-    VZ_REQUIRE(hints.units == VZ_UNITS_UNKNOWN || file->format != VZ_FORMAT_XYZ,
-               "lammps_units: does not apply to %s, since the velocities of XYZ are in Å/fs", path);
+    const vz_format_row *format = &vz_structure_formats[file->format];
+    VZ_REQUIRE(hints.units == VZ_UNITS_UNKNOWN || format->takes_lammps_units,
+               "lammps_units: does not apply to %s (%s), whose velocities are in Å/fs", path,
+               format->name);
     return VZ_OK;
 }
 

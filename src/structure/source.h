@@ -39,6 +39,9 @@ vz_status vz_source_make(vz_comm comm, const vz_source_settings *settings, int64
 vz_status vz_source_column(vz_comm comm, const vz_source_settings *settings, const char *column,
                            int word, double **values);
 
+// Sets the types of the hints from a list such as [Au,Cu].
+vz_status vz_source_parse_elements(const vz_node *node, vz_structure_hints *hints);
+
 // Applies the key `pbc` to a cell.
 vz_status vz_source_set_pbc(const vz_node *pbc, vz_cell *cell);
 

@@ -1,14 +1,18 @@
 #include "cli/command.h"
 
+#include "cli/commands/export_frames.h"
 #include "hamiltonian/atomistic/atomistic.h"
 #include "io/structure/xyz.h"
 #include "measure/density.h"
-#include "structure/source.h"
 
-enum { XYZ, MATRIX_MARKET, CSR, CUBE };
+enum { XYZ, DATA, DUMP, POSCAR, CIF, CSV, MATRIX_MARKET, CSR, CUBE };
 enum { MOST_GRID_POINTS = 200 }; // along an axis
-static const char *const format_names[] = {"xyz", "mtx", "csr", "cube", NULL};
-static const char *const endings[] = {".xyz", ".mtx", ".h5", ".cube"};
+static const char *const format_names[] = {"xyz", "data", "lammpstrj", "vasp", "cif",
+                                           "csv", "mtx",  "csr",       "cube", NULL};
+static const char *const endings[] = {".xyz", ".data", ".lammpstrj", ".vasp", ".cif",
+                                      ".csv", ".mtx",  ".h5",        ".cube"};
+static const vz_structure_format structure_formats[] = {
+    VZ_FORMAT_XYZ, VZ_FORMAT_LAMMPS_DATA, VZ_FORMAT_LAMMPS_DUMP, VZ_FORMAT_POSCAR, VZ_FORMAT_CIF};
 
 typedef struct {
     int64_t level;
@@ -24,10 +28,20 @@ static const vz_option density_options[] = {
      .help = "Densities: the dot, if the input does not hold its atoms."},
     {0}};
 
+static const vz_option range_options[] = {
+    {"frames", VZ_OPTION_INTEGERS, offsetof(vz_frame_choice, frames),
+     "The first frame to keep, from 0, or [first,last]; -1 is the file's last. Default: all, or "
+     "the "
+     "last for data and vasp.",
+     .longest = 2, .most = 1e15},
+    {"stage", VZ_OPTION_INTEGER, offsetof(vz_frame_choice, stage),
+     "Instead of frames: those of one stage of the run, from 1.", .sign = VZ_POSITIVE},
+    {0}};
+
 typedef struct {
     const char *input;
-    vz_reading_settings reading;
-    int64_t every;
+    vz_frame_choice choice;
+    const vz_node *types;
     int format;
     vz_hamiltonian_settings hamiltonian;
     density_settings density;
@@ -37,47 +51,34 @@ typedef struct {
 static const vz_option options[] = {
     {"input", VZ_OPTION_PATH, offsetof(settings, input),
      "A trajectory, a structure file or an output of eig.", .required = true},
-    {"every", VZ_OPTION_INTEGER, offsetof(settings, every), "Keep every so many frames.",
-     .fallback = "1", .sign = VZ_POSITIVE},
+    VZ_KEYS_OF(settings, choice, range_options),
+    {"every", VZ_OPTION_INTEGER, offsetof(settings, choice.every),
+     "Keep every so many of these frames, or of the rows of a CSV file.", .fallback = "1",
+     .sign = VZ_POSITIVE},
+    {"types", VZ_OPTION_NODE, offsetof(settings, types),
+     .help = "The elements of types 1, 2, ... in a file for LAMMPS, or their order in a POSCAR. "
+             "Default: the input's types, or else the order in which the elements first occur."},
     {"format", VZ_OPTION_CHOICE, offsetof(settings, format),
-     "Extended XYZ; a dot's Hamiltonian, as Matrix Market (NAME.mtx) or as CSR in HDF5 (NAME.h5); "
+     "Extended XYZ, LAMMPS data, a LAMMPS dump, POSCAR or CIF; /thermo as CSV; a dot's "
+     "Hamiltonian, as Matrix Market (NAME.mtx) or as CSR in HDF5 (NAME.h5); "
      "or a density on a grid (NAME.cube). Default: by the output's ending, else xyz.",
      .choices = format_names},
     VZ_KEYS_OF(settings, density, density_options),
     VZ_KEYS_OF(settings, hamiltonian, vz_hamiltonian_options),
-    VZ_KEYS_OF(settings, reading, vz_reading_options),
+    VZ_KEYS_OF(settings, choice.reading, vz_reading_options),
     VZ_KEYS_OF(settings, file, cli_output_options),
     {0}};
 
-static void free_details(vz_frame_details *details) {
-    free(details->forces);
-}
-
-static vz_status copy_frames(const settings *keys, vz_structure_file *file, vz_text_output *output,
-                             int64_t *written) {
-    const bool just_one = keys->reading.frame != VZ_UNSET;
-    VZ_AUTO(vz_structure_free) vz_structure structure = {0};
-    for (bool found = true; found && !(just_one && *written);) {
-        VZ_AUTO(free_details) vz_frame_details details = {0};
-        const bool keep = file->next % keys->every == 0;
-        VZ_TRY(just_one ? vz_structure_file_pick(file, keys->reading.frame, &structure, &details)
-                        : vz_structure_file_next(file, keep ? &structure : NULL, &details, &found));
-        if (found && keep) {
-            vz_xyz_write_read(output, &structure, file->format == VZ_FORMAT_H5MD ? &details : NULL);
-            ++*written;
-        }
-    }
-    return VZ_OK;
-}
-
 static vz_status export_hamiltonian(vz_comm comm, const settings *keys, vz_structure_file *file,
                                     const char *path) {
-    VZ_REQUIRE(keys->every == 1,
+    VZ_REQUIRE(keys->choice.every == 1,
                "every: a Hamiltonian is that of one frame; choose it with 'frame'");
+    VZ_REQUIRE(keys->choice.frames.count == 0 && keys->choice.stage == VZ_UNSET,
+               "a Hamiltonian is that of one frame; choose it with 'frame'");
     vz_conditions conditions;
     VZ_TRY(vz_conditions_of(&keys->hamiltonian, &conditions));
     VZ_AUTO(vz_structure_free) vz_structure structure = {0};
-    const int64_t frame = keys->reading.frame;
+    const int64_t frame = keys->choice.reading.frame;
     VZ_TRY(vz_structure_file_pick(file, frame == VZ_UNSET ? -1 : frame, &structure, NULL));
     VZ_AUTO(vz_operator_free) vz_operator op = {0};
     VZ_TRY(
@@ -166,39 +167,40 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_AUTO_FREE char *path = cli_output_path(&keys->file, &cli_export, endings[keys->format]);
     VZ_TRY(CLI_CLAIM(comm, given, keys->file,
                      {path, keys->format == CSR ? VZ_FILE_CSR_MATRIX : VZ_FILE_PLAIN}));
+    VZ_REQUIRE(!keys->types || (keys->format >= DATA && keys->format <= POSCAR),
+               "types: applies to the formats data, lammpstrj and vasp");
     if (vz_comm_any(comm, vz_densities_recognise(keys->input))) {
+        VZ_TRY(vz_options_refuse(range_options, given, "does not apply to densities"));
         VZ_TRY(vz_options_refuse(vz_hamiltonian_options, given, "does not apply to densities"));
         VZ_TRY(vz_options_refuse(vz_reading_options, given, "does not apply to densities"));
-        VZ_REQUIRE(keys->every == 1, "every: does not apply to densities");
+        VZ_REQUIRE(keys->choice.every == 1, "every: does not apply to densities");
         return export_densities(comm, keys, path);
     }
     VZ_TRY(vz_options_refuse(density_options, given, "applies to an output of eig"));
     VZ_REQUIRE(keys->format != CUBE, "format: a cube is made from an output of eig");
-    VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
-    VZ_TRY(vz_source_open(comm, keys->input, &keys->reading, &file));
-    if (keys->format != XYZ) {
-        const vz_status status = export_hamiltonian(comm, keys, &file, path);
-        return vz_node_find(given, "format")
-                   ? status
-                   : vz_error_context(status, "the ending %s asks for a dot's Hamiltonian",
-                                      endings[keys->format]);
+    if (keys->format <= CSV)
+        VZ_TRY(vz_options_refuse(vz_hamiltonian_options, given,
+                                 "applies to format=mtx and format=csr"));
+    if (keys->format == CSV) {
+        VZ_TRY(vz_options_refuse(vz_reading_options, given, "does not apply to /thermo"));
+        return cli_export_thermo(comm, keys->input, &keys->choice, path);
     }
-    VZ_REQUIRE(keys->every == 1 || keys->reading.frame == VZ_UNSET,
-               "give only one of 'frame' and 'every'");
-    VZ_TRY(
-        vz_options_refuse(vz_hamiltonian_options, given, "applies to format=mtx and format=csr"));
-    file.hints.custom = VZ_ALL_CUSTOM_DATA;
-    vz_text_output output;
-    VZ_TRY(vz_text_output_open(comm, path, &output));
-    int64_t written = 0;
-    VZ_TRY(vz_text_output_close(&output, copy_frames(keys, &file, &output, &written)));
-    cli_print("%s: %lld frame%s\n", path, (long long)written, written == 1 ? "" : "s");
-    return VZ_OK;
+    VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
+    VZ_TRY(vz_source_open(comm, keys->input, &keys->choice.reading, &file));
+    if (keys->format < CSV)
+        return cli_export_frames(&file, &keys->choice, keys->types, structure_formats[keys->format],
+                                 path);
+    const vz_status status = export_hamiltonian(comm, keys, &file, path);
+    return vz_node_find(given, "format")
+               ? status
+               : vz_error_context(status, "the ending %s asks for a dot's Hamiltonian",
+                                  endings[keys->format]);
 }
 
 const cli_command cli_export = {
     .name = "export",
-    .summary = "Converts frames to XYZ, densities to XYZ or a cube, or a dot to its Hamiltonian.",
+    .summary = "Converts frames to XYZ, LAMMPS, POSCAR or CIF files and /thermo to CSV; also "
+               "writes densities and Hamiltonians.",
     .example = "melt.h5md every=10 output=melt",
     .bare_key = "input",
     .options = options,

@@ -3,6 +3,7 @@
 #include "cli/commands/levels.h"
 #include "io/restart.h"
 #include "io/results/statics_file.h"
+#include "io/structure/formats.h"
 #include "io/trajectory/checkpoint.h"
 #include "potential/potential.h"
 #include "structure/source.h"
@@ -48,7 +49,6 @@ static void print_run(vz_h5 *file) {
 }
 
 static vz_status describe_structures(vz_comm comm, const settings *keys) {
-    static const char *const formats[] = {"XYZ structure", "LAMMPS data file", "H5MD trajectory"};
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_TRY(vz_source_open(comm, keys->input, &keys->reading, &file));
     file.hints.custom = VZ_ALL_CUSTOM_DATA;
@@ -59,7 +59,8 @@ static vz_status describe_structures(vz_comm comm, const settings *keys) {
         VZ_TRY(vz_structure_file_pick(&file, frame, &structure, NULL));
     for (bool found = !is_empty; found;)
         VZ_TRY(vz_structure_file_next(&file, NULL, NULL, &found));
-    cli_print("%s: %s\nframes     %lld\n", keys->input, formats[file.format], (long long)file.next);
+    cli_print("%s: %s\nframes     %lld\n", keys->input, vz_structure_formats[file.format].name,
+              (long long)file.next);
     if (!is_empty)
         print_structure(comm, &structure);
     if (file.h5 && vz_h5_has_format(file.h5, VZ_TRAJECTORY_FORMAT))

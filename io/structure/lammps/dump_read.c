@@ -1,0 +1,279 @@
+#include "io/structure/lammps/lammps.h"
+
+#include "core/units.h"
+#include "io/structure/id_order.h"
+#include "io/structure/lammps/conventions.h"
+#include "io/structure/lammps/dump_header.h"
+#include "io/text/text_head.h"
+#include "io/text/text_rows.h"
+
+#include <string.h>
+
+#define KCAL_PER_MOL (4.184 / VZ_EV_TO_KJ_PER_MOL) // eV
+
+enum { CARBON = 6 };
+
+// After the line's own numbers, a row has room for these.
+enum { ID, FORCE, EXTRAS = FORCE + 3 };
+
+typedef struct {
+    vz_row_tag tag;
+    int64_t element;
+    double values[];
+} row;
+
+typedef struct {
+    vz_structure_file *file;
+    vz_dump_header header;
+    vz_word *words; // of the latest line
+    vz_buffer rows;
+    size_t row_size;
+} reader;
+
+static void free_reader(reader *in) {
+    vz_buffer_free(&in->header.others);
+    vz_buffer_free(&in->rows);
+    free(in->words);
+}
+
+static row *row_at(const reader *in, size_t i) {
+    return (row *)(in->rows.data + i * in->row_size);
+}
+
+bool vz_lammps_dump_recognise(const char *head) {
+    return vz_starts_with(vz_head_next_filled(&head).text, "ITEM:");
+}
+
+static const vz_word *word_of(const reader *in, vz_dump_field field) {
+    return in->header.word[field] < 0 ? NULL : &in->words[in->header.word[field]];
+}
+
+// `elements` names the types. Without it, the column `element`, a type's label or the mass tells.
+// LAMMPS calls every atom C unless dump_modify names the elements, so C contradicts nothing.
+static vz_status find_element(const reader *in, int *element) {
+    const vz_text *text = &in->file->text;
+    const vz_structure_hints *hints = &in->file->hints;
+    const vz_word *type = word_of(in, VZ_DUMP_TYPE), *mass = word_of(in, VZ_DUMP_MASS),
+                  *symbol = word_of(in, VZ_DUMP_ELEMENT), *label = word_of(in, VZ_DUMP_LABEL);
+    const bool is_numbered = type && !isnan(type->value);
+    const vz_word *name = symbol ? symbol : label ? label : is_numbered ? NULL : type;
+    const int named = name ? vz_element_find(name->text) : 0;
+    VZ_TEXT_REQUIRE(text, !is_numbered || (type->value >= 1 && type->value == rint(type->value)),
+                    "'%.40s' is no atom type", type->text);
+    if (hints->type_count > 0 && (is_numbered || (!name && hints->type_count == 1))) {
+        const double number = is_numbered ? type->value : 1;
+        VZ_TEXT_REQUIRE(text, number <= hints->type_count,
+                        "the atom has type %.0f, but 'elements' names %d types", number,
+                        hints->type_count);
+        *element = hints->type_elements[(int)number - 1];
+        VZ_TEXT_REQUIRE(text, !symbol || !named || named == CARBON || named == *element,
+                        "the file makes type %.0f %s, but 'elements' makes it %s", number,
+                        symbol->text, vz_element_symbol(*element));
+        return VZ_OK;
+    }
+    *element = vz_lammps_element(named, mass ? mass->value : 0);
+    VZ_TEXT_REQUIRE(text, *element || !is_numbered,
+                    "cannot tell the element of atom type %.40s; name the types, as in "
+                    "elements=[Au,Cu]",
+                    type->text);
+    VZ_TEXT_REQUIRE(text, *element,
+                    "cannot tell the atom's element; dump the column 'element', or 'type' as a "
+                    "number");
+    return VZ_OK;
+}
+
+// Further columns may hold nan, but no other words.
+static vz_status check_numbers(const reader *in) {
+    const vz_dump_header *header = &in->header;
+    for (int w = 0; w < header->words; w++) {
+        int field = 0;
+        if (!isnan(in->words[w].value))
+            continue;
+        while (field < VZ_DUMP_FIELDS && header->word[field] != w)
+            field++;
+        const bool is_name = field >= VZ_DUMP_TYPE && field <= VZ_DUMP_LABEL;
+        if (is_name || (field == VZ_DUMP_FIELDS && strcasestr(in->words[w].text, "nan")))
+            continue;
+        VZ_TRY(vz_word_real(&in->file->text, in->words[w],
+                            field < VZ_DUMP_FIELDS ? vz_dump_names[field] : "a column",
+                            &(double){0}));
+    }
+    return VZ_OK;
+}
+
+static vz_status add_row(void *context, char *line) {
+    reader *in = context;
+    const vz_text *text = &in->file->text;
+    const int words = in->header.words, found = vz_text_split_numbers(text, line, in->words, words);
+    VZ_TEXT_REQUIRE(text, found == words && strcmp(in->words->text, "ITEM:") != 0,
+                    "expected an atom's %d columns, but found %d%s", words, found,
+                    *in->words->text == 'I' ? "; is NUMBER OF ATOMS right?" : "");
+    VZ_TRY(check_numbers(in));
+    const vz_word *id = word_of(in, VZ_DUMP_ID);
+    VZ_TEXT_REQUIRE(text,
+                    !id || (id->value >= 0 && id->value < 0x1p53 && id->value == rint(id->value)),
+                    "'%.40s' is no atom id", id->text);
+    int element = 0;
+    VZ_TRY(find_element(in, &element));
+    row *added = vz_buffer_extend(&in->rows, in->row_size);
+    *added = (row){{id ? (int64_t)id->value : 0, text->line_number}, element};
+    for (int w = 0; w < words; w++)
+        added->values[w] = in->words[w].value;
+    return VZ_OK;
+}
+
+static void take_vector(const vz_dump_header *header, const row *from, vz_dump_field first,
+                        double vector[3]) {
+    for (int k = 0; k < 3; k++) {
+        const int word = header->word[(int)first + k];
+        vector[k] = word < 0 ? 0 : from->values[word];
+    }
+}
+
+static void place(const vz_dump_header *header, const row *from, double position[3]) {
+    const vz_dump_field kind = header->coordinates;
+    const bool is_scaled = kind == VZ_DUMP_XS || kind == VZ_DUMP_XSU;
+    double given[3], periods[3] = {0};
+    take_vector(header, from, kind, given);
+    if (kind >= VZ_DUMP_X)
+        take_vector(header, from, VZ_DUMP_IX, periods);
+    memcpy(position, is_scaled ? header->origin : given, sizeof given);
+    for (int a = 0; a < 3; a++)
+        vz_add_scaled(position, periods[a] + (is_scaled ? given[a] : 0), header->cell.vectors[a]);
+}
+
+static void make_atoms(const reader *in, vz_structure *frame) {
+    const vz_dump_header *header = &in->header;
+    const int mass = header->word[VZ_DUMP_MASS], charge = header->word[VZ_DUMP_CHARGE];
+    *frame = vz_structure_slice(header->total, in->file->comm.rank, in->file->comm.size);
+    frame->cell = header->cell;
+    frame->has_velocities = vz_dump_has_vector(header, VZ_DUMP_VX);
+    frame->has_masses = mass >= 0;
+    frame->has_charges = charge >= 0;
+    frame->atoms = vz_realloc(NULL, frame->count + 1, sizeof(vz_atom));
+    for (size_t i = 0; i < frame->count; i++) {
+        const row *from = row_at(in, i);
+        vz_atom *atom = &frame->atoms[i];
+        *atom = vz_atom_make(frame->first + (int64_t)i, (int)from->element);
+        place(header, from, atom->position);
+        if (frame->has_velocities)
+            take_vector(header, from, VZ_DUMP_VX, atom->velocity);
+        atom->mass = mass < 0 ? atom->mass : from->values[mass];
+        atom->charge = charge < 0 ? 0 : from->values[charge];
+    }
+}
+
+typedef struct {
+    int64_t has_labels, has_gaps, has_other_than_carbon, has_later_types;
+} survey;
+
+static survey survey_rows(const reader *in, const vz_structure *frame) {
+    const int type = in->header.word[VZ_DUMP_TYPE];
+    survey found = {0};
+    for (size_t i = 0; i < frame->count; i++) {
+        const row *one = row_at(in, i);
+        found.has_labels |= type < 0 || isnan(one->values[type]);
+        found.has_gaps |= one->tag.id != frame->atoms[i].id + 1;
+        found.has_other_than_carbon |= one->element != CARBON;
+        found.has_later_types |= type >= 0 && one->values[type] > 1;
+    }
+    vz_comm_reduce_integers(in->file->comm, VZ_GREATEST, (int64_t *)&found,
+                            sizeof found / sizeof(int64_t));
+    return found;
+}
+
+static void add_column(reader *in, vz_frame_column column) {
+    vz_buffer_append(&in->header.others, &column, sizeof column);
+}
+
+// Forces in unknown units are passed on as they are, under their own names. So is a vector that
+// lacks a component.
+static vz_status give_columns(reader *in, survey found, vz_lammps_units units,
+                              vz_structure *frame) {
+    const vz_dump_header *header = &in->header;
+    const vz_structure_hints *hints = &in->file->hints;
+    const bool has_forces = vz_dump_has_vector(header, VZ_DUMP_FX),
+               converts = has_forces && units != VZ_UNITS_UNKNOWN;
+    VZ_REQUIRE(has_forces == converts || !hints->labels || hints->labels->is_lenient,
+               "%s: the forces could be in eV/Å or in kcal/mol/Å; give lammps_units=metal or "
+               "lammps_units=real",
+               in->file->path);
+    for (size_t i = 0; i < frame->count; i++) {
+        row *one = row_at(in, i);
+        double *extras = one->values + header->words;
+        extras[ID] = (double)one->tag.id;
+        take_vector(header, one, VZ_DUMP_FX, extras + FORCE);
+        for (int k = 0; k < 3 && units == VZ_UNITS_REAL; k++)
+            extras[FORCE + k] *= KCAL_PER_MOL;
+    }
+    if (found.has_gaps && header->word[VZ_DUMP_ID] >= 0)
+        add_column(in, (vz_frame_column){"id", header->words + ID, 1, true, true});
+    if (!found.has_labels)
+        add_column(in, (vz_frame_column){"type", header->word[VZ_DUMP_TYPE], 1, true, true});
+    if (converts)
+        add_column(in, (vz_frame_column){"forces", header->words + FORCE, 3});
+    for (int field = VZ_DUMP_VX; field < VZ_DUMP_ID; field++)
+        if (header->word[field] >= 0 && !(field < VZ_DUMP_FX ? frame->has_velocities : converts)) {
+            vz_frame_column column = {"", header->word[field], 1, .is_stale = true};
+            memcpy(column.name, vz_dump_names[field], sizeof "vx");
+            add_column(in, column);
+        }
+    vz_frame_give_columns(hints, frame, (const void *)header->others.data,
+                          header->others.size / sizeof(vz_frame_column),
+                          frame->count ? row_at(in, 0)->values : NULL,
+                          in->row_size / sizeof(double));
+    return VZ_OK;
+}
+
+static vz_status give_pairs(const reader *in, vz_lammps_units units, vz_structure *frame) {
+    const vz_dump_header *header = &in->header;
+    const vz_structure_hints *hints = &in->file->hints;
+    const double time = header->time * (units == VZ_UNITS_METAL ? VZ_FS_PER_PS : 1);
+    if (!isnan(header->step))
+        VZ_TRY(vz_frame_give_pair(hints, frame, "step", &header->step, 1));
+    if (isfinite(time) && units != VZ_UNITS_UNKNOWN)
+        VZ_TRY(vz_frame_give_pair(hints, frame, "time", &time, 1));
+    return vz_lammps_give_origin(hints, frame, header->origin);
+}
+
+// Only the first frame has the item UNITS, so the file remembers it.
+static vz_status settle_units(vz_structure_file *file, vz_lammps_units stated) {
+    if (!file->memory) {
+        file->memory = VZ_NEW(vz_lammps_units, 1);
+        *(vz_lammps_units *)file->memory = file->hints.units;
+    }
+    const vz_lammps_units given = file->hints.units;
+    VZ_REQUIRE(stated == VZ_UNITS_UNKNOWN || given == VZ_UNITS_UNKNOWN || stated == given,
+               "lammps_units: %s says that it is in %s units", file->path,
+               stated == VZ_UNITS_METAL ? "metal" : "real");
+    if (stated != VZ_UNITS_UNKNOWN)
+        *(vz_lammps_units *)file->memory = stated;
+    return VZ_OK;
+}
+
+vz_status vz_lammps_dump_read(vz_structure_file *file, vz_structure *frame, bool *found) {
+    VZ_AUTO(free_reader) reader in = {file};
+    const vz_dump_header *header = &in.header;
+    VZ_TRY(vz_dump_header_read(&file->text, &in.header));
+    VZ_TRY(settle_units(file, header->units));
+    *found = header->total >= 0;
+    if (!*found || !frame)
+        return vz_text_read_rows(file->comm, &file->text, VZ_MAX(header->total, 0), NULL, NULL);
+    VZ_TEXT_REQUIRE(&file->text, header->total > 0, "the frame has no atoms");
+    in.words = VZ_NEW(vz_word, header->words);
+    in.row_size = sizeof(row) + (size_t)(header->words + EXTRAS) * sizeof(double);
+    VZ_TRY(vz_text_read_rows(file->comm, &file->text, header->total, add_row, &in));
+    if (header->word[VZ_DUMP_ID] >= 0)
+        VZ_TRY(vz_rows_order_by_id(file->comm, file->path, header->total, in.row_size, &in.rows));
+    make_atoms(&in, frame);
+    const survey all = survey_rows(&in, frame);
+    VZ_REQUIRE(all.has_other_than_carbon || !all.has_later_types || frame->has_masses ||
+                   file->hints.type_count > 0,
+               "%s: all types are called C, which is LAMMPS's default; name them, as in "
+               "elements=[Au,Cu]",
+               file->path);
+    vz_lammps_units *units = file->memory;
+    VZ_TRY(vz_lammps_convert_velocities(file->comm, file->path, units, frame));
+    VZ_TRY(give_columns(&in, all, *units, frame));
+    return give_pairs(&in, *units, frame);
+}
