@@ -27,7 +27,13 @@ typedef struct {
     double x, y; // from the frame's upper left corner; NaN if not shown
 } pixel;
 
+static const vz_plot_series *series_of(const vz_plot_panel *panel) {
+    return panel->overlaid ? panel->overlaid : panel->series;
+}
+
 static size_t count_series(const vz_plot_panel *panel) {
+    if (panel->overlaid)
+        return panel->overlaid_count;
     size_t count = 0;
     while (count < VZ_MAX_SERIES && panel->series[count].x)
         count++;
@@ -41,10 +47,11 @@ static void fit_rulers(const vz_plot_panel *panel, canvas *frame) {
         least[a] = axes[a]->shows_zero ? 0 : HUGE_VAL;
         greatest[a] = -least[a];
     }
+    const vz_plot_series *series = series_of(panel);
     for (size_t s = 0; s < count_series(panel); s++)
-        for (size_t i = 0; i < panel->series[s].count; i++) {
-            const double point[] = {vz_plot_coordinate(panel->x.scale, panel->series[s].x[i]),
-                                    vz_plot_coordinate(panel->y.scale, panel->series[s].y[i])};
+        for (size_t i = 0; i < series[s].count; i++) {
+            const double point[] = {vz_plot_coordinate(panel->x.scale, series[s].x[i]),
+                                    vz_plot_coordinate(panel->y.scale, series[s].y[i])};
             for (int a = 0; a < 2 && !isnan(point[0] + point[1]); a++) {
                 least[a] = fmin(least[a], point[a]);
                 greatest[a] = fmax(greatest[a], point[a]);
@@ -146,13 +153,20 @@ static void trace_spots(const canvas *frame, const vz_plot_series *series) {
 }
 
 // Both leave a path open for its data.
-static void open_line(vz_buffer *svg, vz_plot_style style, const char *colour) {
+static void open_line(vz_buffer *svg, const vz_plot_series *series, const char *colour) {
+    static const char *const patterns[] = {"7 3",  "2 2",         "8 2 2 2", "4 4",
+                                           "12 3", "6 2 1 2 1 2", "1 4"};
+    const vz_plot_style style = series->style;
     if (style == VZ_PLOT_GUIDE)
         vz_buffer_print(svg, "<path fill='none' " GUIDE " d='");
     else if (style == VZ_PLOT_FAINT_LINE || style == VZ_PLOT_STREAMLINE)
         vz_buffer_print(
             svg, "<path fill='none' stroke='%s' stroke-width='0.8' stroke-linejoin='round' d='",
             style == VZ_PLOT_FAINT_LINE ? "#b4d3e8" : "#35c8dc");
+    else if (series->dashes > 0)
+        vz_buffer_print(
+            svg, "<path fill='none' stroke='%s' stroke-width='1.6' stroke-dasharray='%s' d='",
+            colour, patterns[(size_t)(series->dashes - 1) % VZ_COUNT(patterns)]);
     else
         vz_buffer_print(
             svg, "<path fill='none' stroke='%s' stroke-width='1.6' stroke-linejoin='round' d='",
@@ -169,7 +183,7 @@ static void draw_series(const canvas *frame, const vz_plot_series *series, const
                         pixel key) {
     vz_buffer *svg = frame->svg;
     if (series->style != VZ_PLOT_POINTS) {
-        open_line(svg, series->style, colour);
+        open_line(svg, series, colour);
         trace_line(frame, series);
         if (series->label)
             vz_buffer_print(svg, "M%.0f %.0fh20", key.x, key.y);
@@ -187,6 +201,31 @@ static void draw_series(const canvas *frame, const vz_plot_series *series, const
     vz_svg_text(svg, key.x + 25, key.y + 4, "", series->label);
 }
 
+// Returns the place of a legend's next entry, and moves `*key` past it.
+static pixel place_in_legend(pixel *key, const char *label) {
+    const double width = label ? 34 + LETTER * (double)strlen(label) : 0;
+    if (width > 0 && key->x > 0 && key->x + width > FRAME_WIDTH + 24)
+        *key = (pixel){0, key->y + LEGEND_ROW};
+    key->x += width;
+    return (pixel){key->x - width, key->y};
+}
+
+// A value beyond the frame is only named.
+static void draw_mark(const canvas *frame, const vz_plot_mark *mark, pixel key) {
+    const vz_plot_ruler *ruler = mark->is_level ? &frame->y : &frame->x;
+    const double share = fraction_along(ruler, vz_plot_coordinate(ruler->scale, mark->place));
+    vz_buffer_print(frame->svg,
+                    "<path class='mark' stroke='%s' stroke-width='1.2' stroke-dasharray='1 3' "
+                    "stroke-linecap='round' d='",
+                    mark->colour ? colours[mark->colour - 1] : "#333");
+    if (share >= 0 && share <= 1 && mark->is_level)
+        vz_buffer_print(frame->svg, "M0 %.1fh%d", frame->height * (1 - share), frame->width);
+    else if (share >= 0 && share <= 1)
+        vz_buffer_print(frame->svg, "M%.1f 0v%d", frame->width * share, frame->height);
+    vz_buffer_print(frame->svg, "M%.0f %.0fh20'/>\n", key.x, key.y);
+    vz_svg_text(frame->svg, key.x + 25, key.y + 4, "", mark->label);
+}
+
 // The legend flows below the frame, where it hides nothing. Returns the panel's height.
 static double draw_panel(vz_buffer *svg, const vz_plot_panel *panel, size_t number) {
     canvas frame = {svg, .width = FRAME_WIDTH, .height = FRAME_HEIGHT};
@@ -202,14 +241,13 @@ static double draw_panel(vz_buffer *svg, const vz_plot_panel *panel, size_t numb
     pixel key = {0,
                  (panel->paint ? VZ_MAX(frame.height, VZ_KEY_HEIGHT) : frame.height) + BELOW + 6};
     for (size_t s = 0, colour = 0; s < count_series(panel); s++) {
-        const vz_plot_series *series = &panel->series[s];
-        const double width = series->label ? 34 + LETTER * (double)strlen(series->label) : 0;
-        if (width > 0 && key.x > 0 && key.x + width > FRAME_WIDTH + 24)
-            key = (pixel){0, key.y + LEGEND_ROW};
-        draw_series(&frame, series, colours[colour], key);
-        colour += series->style < VZ_PLOT_GUIDE;
-        key.x += width;
+        const vz_plot_series *series = &series_of(panel)[s];
+        draw_series(&frame, series, colours[series->colour ? (size_t)series->colour - 1 : colour],
+                    place_in_legend(&key, series->label));
+        colour += !series->colour && series->style < VZ_PLOT_GUIDE;
     }
+    for (int m = 0; m < VZ_MAX_MARKS && panel->marks[m].label; m++)
+        draw_mark(&frame, &panel->marks[m], place_in_legend(&key, panel->marks[m].label));
     return TOP + key.y + (key.x > 0 ? LEGEND_ROW : 0);
 }
 

@@ -34,9 +34,19 @@ typedef struct {
     vz_plot_style style;
     const double *x, *y;
     size_t count;
+    int colour; // which of the VZ_MAX_SERIES, from 1; 0 for the next in turn
+    int dashes; // which pattern; 0 for a solid line
 } vz_plot_series;
 
-enum { VZ_MAX_SERIES = 8 };
+enum { VZ_MAX_SERIES = 8, VZ_MAX_MARKS = 16 };
+
+// A dotted line across the frame at a fitted value, which the legend names.
+typedef struct {
+    const char *label;
+    double place;
+    bool is_level; // a place on the y axis, not the x axis
+    int colour;    // as that of a series; 0 for grey
+} vz_plot_mark;
 
 typedef struct {
     double x, y, depth; // the greatest depth is nearest the viewer
@@ -54,6 +64,7 @@ typedef struct {
     const char *label;        // of the values
     double least, greatest;   // ends of the colour scale, which is two-sided if they are opposite
     const char *const *names; // of the values 0, 1, …, if they are classes; ends with NULL
+    const uint32_t *colours;  // 0xRRGGBB for each class, or NULL for a fixed ten
 } vz_plot_paint;
 
 // All text is UTF-8, is shown as it stands, and may be NULL. Series end at one whose x is NULL.
@@ -61,8 +72,11 @@ typedef struct {
     const char *title;
     vz_plot_axis x, y;
     vz_plot_series series[VZ_MAX_SERIES];
-    bool is_parity;             // both axes get one range, and the diagonal is drawn
-    const vz_plot_paint *paint; // or NULL; its series must stay within its frame
+    bool is_parity;                   // both axes get one range, and the diagonal is drawn
+    const vz_plot_paint *paint;       // or NULL; its series must stay within its frame
+    vz_plot_mark marks[VZ_MAX_MARKS]; // up to one without a label
+    const vz_plot_series *overlaid;   // any number, in place of `series`; or NULL
+    size_t overlaid_count;
 } vz_plot_panel;
 
 // Writes rank 0's panels, replacing any file at `path` once the new one is complete.

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-enum { SHADES = 255, SPHERE_SHADES = 32, STOPS = 7, CLASSES = 10 };
-enum { KEY_GAP = 8, KEY_WIDTH = 10, KEY_ROW = 18 };
+enum { SHADES = 255, SPHERE_SHADES = 32, STOPS = 7, CLASSES = 10, OWN_CLASSES = 128 };
+enum { KEY_GAP = 8, KEY_WIDTH = 10, KEY_ROW = 18, KEY_ROWS = 14 };
 enum { FINENESS = 2 }; // points along a pixel at which to ask which sphere shows
 
 // Both scales change steadily in lightness from their ends, so they also read in grey.
@@ -15,6 +15,14 @@ static const uint32_t two_sided[STOPS] = {0x123f7a, 0x3f82ba, 0xa3c8e0, 0xf7f7f5
                                           0xf0b596, 0xcc5a48, 0x7a1424};
 static const uint32_t classes[CLASSES] = {0xc4c4c4, 0x009e73, 0xd55e00, 0x0072b2, 0xf0c020,
                                           0xcc79a7, 0x56b4e9, 0x7a4fa3, 0x8c6239, 0x404040};
+
+static int class_count(const vz_plot_paint *paint) {
+    return paint->colours ? OWN_CLASSES : CLASSES;
+}
+
+static uint32_t class_colour(const vz_plot_paint *paint, int number) {
+    return paint->colours ? paint->colours[number] : classes[number];
+}
 
 static uint32_t blend(uint32_t from, uint32_t to, double share) {
     uint32_t mixed = 0;
@@ -96,13 +104,13 @@ static void draw_spheres(vz_buffer *svg, const vz_plot_paint *paint, int width, 
     VZ_AUTO(vz_buffer_free) vz_buffer visible = {0};
     find_visible(paint, width, height, &visible);
     const vz_plot_sphere *spheres = (void *)visible.data;
-    bool is_defined[SPHERE_SHADES] = {0};
+    bool is_defined[VZ_MAX(SPHERE_SHADES, OWN_CLASSES)] = {0};
     for (size_t s = 0; s < visible.size / sizeof *spheres; s++) {
-        const int shade = paint->names ? (int)spheres[s].value % CLASSES
+        const int shade = paint->names ? (int)spheres[s].value % class_count(paint)
                                        : shade_of(paint, spheres[s].value, SPHERE_SHADES);
         if (!is_defined[shade]) {
-            const uint32_t colour =
-                paint->names ? classes[shade] : colour_at(paint, shade / (SPHERE_SHADES - 1.0));
+            const uint32_t colour = paint->names ? class_colour(paint, shade)
+                                                 : colour_at(paint, shade / (SPHERE_SHADES - 1.0));
             vz_buffer_print(
                 svg,
                 "<radialGradient id='s%zu-%d' fx='.35' fy='.3'><stop stop-color='#%06x'/>"
@@ -117,9 +125,11 @@ static void draw_spheres(vz_buffer *svg, const vz_plot_paint *paint, int width, 
 }
 
 static void draw_classes(vz_buffer *svg, const vz_plot_paint *paint, int left) {
-    for (int c = 0; paint->names[c] && c < CLASSES; c++) {
-        vz_buffer_print(svg, "<rect x='%d' y='%d' width='%d' height='%d' fill='#%06x'/>", left,
-                        c * KEY_ROW, KEY_WIDTH, KEY_WIDTH, classes[c]);
+    for (int c = 0; paint->names[c] && c < VZ_MIN(class_count(paint), KEY_ROWS); c++) {
+        vz_buffer_print(svg,
+                        "<rect x='%d' y='%d' width='%d' height='%d' fill='#%06x' stroke='#888' "
+                        "stroke-width='.5'/>",
+                        left, c * KEY_ROW, KEY_WIDTH, KEY_WIDTH, class_colour(paint, c));
         vz_svg_text(svg, left + KEY_WIDTH + 4, c * KEY_ROW + 9, "", paint->names[c]);
     }
 }

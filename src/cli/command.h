@@ -17,6 +17,7 @@ typedef struct {
     vz_status (*run)(vz_comm comm, void *settings, const vz_node *given);
     // Instead of `run`, for a command that passes the arguments it does not know to another.
     vz_status (*launch)(vz_comm comm, const vz_node *given, char **arguments);
+    bool takes_several_files; // as bare names, which become a list
 } cli_command;
 
 extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_analyze, cli_plot,

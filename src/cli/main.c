@@ -32,27 +32,51 @@ static bool is_run_file(const cli_command *command, const char *path) {
            (ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0));
 }
 
+// Several bare file names become a list.
+static vz_status list_files(const cli_command *command, char **arguments, vz_node *given) {
+    vz_node *list =
+        vz_node_append(given, &(vz_node){VZ_NODE_LIST, vz_format("%s", command->bare_key),
+                                         .origin = vz_format("%s", "")});
+    for (char **argument = arguments; *argument; argument++) {
+        if (strchr(*argument, '='))
+            continue;
+        VZ_REQUIRE(!is_run_file(command, *argument),
+                   "the run file %s cannot stand beside other files; list those under '%s'",
+                   *argument, command->bare_key);
+        vz_node_append(list, &(vz_node){.text = vz_format("%s", *argument),
+                                        .path = vz_format("%s", *argument),
+                                        .origin = vz_format("%s", "")});
+    }
+    return VZ_OK;
+}
+
 // The run file comes first, wherever it stands, so that the other arguments override it.
 static vz_status gather_settings(const cli_command *command, char **arguments, vz_node *given) {
     const char *file = NULL;
+    int files = 0;
     for (char **argument = arguments; *argument; argument++) {
         VZ_REQUIRE(**argument != '-',
                    "'%s': settings are written key=value; see 'verlitz %s --help'", *argument,
                    command->name);
         if (strchr(*argument, '='))
             continue;
-        VZ_REQUIRE(!file && (argument == arguments || !strpbrk(*argument, "]}")),
+        // Files stand together, so that the rest of a value without quotes is not taken for one.
+        const bool is_further = command->takes_several_files && file && file == argument[-1];
+        VZ_REQUIRE((!file || is_further) && (argument == arguments || !strpbrk(*argument, "]}")),
                    "'%s' is not key=value; a value with blanks needs quotes", *argument);
         file = *argument;
+        files++;
     }
-    if (file && is_run_file(command, file)) {
+    if (files > 1) {
+        VZ_TRY(list_files(command, arguments, given));
+    } else if (file && is_run_file(command, file)) {
         VZ_TRY(vz_run_file_read(file, given));
     } else if (file) {
         VZ_AUTO_FREE char *assignment = vz_format("%s=%s", command->bare_key, file);
         VZ_TRY(vz_run_file_override(assignment, given));
     }
     for (char **argument = arguments; *argument; argument++)
-        if (*argument != file)
+        if (strchr(*argument, '='))
             VZ_TRY(vz_run_file_override(*argument, given));
     return VZ_OK;
 }

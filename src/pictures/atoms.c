@@ -57,6 +57,10 @@ static vz_status choose_colours(vz_picture *picture, const vz_structure *structu
         "colour: expected energy, structure, coordination, element or a column of %s, not '%s'",
         picture->settings->input, colour);
     memcpy((void *)names, (const void *)species.symbols, sizeof species.symbols);
+    uint32_t *colours = VZ_PICTURE_NEW(picture, uint32_t, species.count);
+    for (int type = 0; type < species.count; type++)
+        colours[type] = vz_element_colours[vz_element_find(species.symbols[type])];
+    paint->colours = colours;
     VZ_RESIZE(*values, structure->count);
     for (size_t i = 0; i < structure->count; i++)
         (*values)[i] = species.type_of[structure->atoms[i].element];

@@ -276,5 +276,6 @@ vz_status vz_paint_table(vz_picture *picture, const char *path) {
         vz_picture_add_digest(
             picture, vz_add_panel(picture, NULL, x, columns[c]->name, columns[c]->unit), NULL,
             (vz_digest){table->rows, x->values}, (vz_digest){table->rows, columns[c]->values});
+    vz_add_marks(picture, table, 0);
     return VZ_OK;
 }

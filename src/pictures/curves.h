@@ -21,6 +21,11 @@ void vz_rescale_times(vz_table *table);
 // A curve against the temperature that turns back becomes two series, heating and cooling.
 void vz_split_at_reversal(vz_plot_series *series);
 
+// marks.c
+
+// Marks the values in a table's summary, in the panels from `first_panel` on.
+void vz_add_marks(vz_picture *picture, const vz_table *table, size_t first_panel);
+
 // hills.c
 
 // Adds nothing unless the table is PLUMED's HILLS, in one or two variables.

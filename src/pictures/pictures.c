@@ -12,14 +12,18 @@
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_picture_settings, name)
 
 const vz_option vz_picture_options[] = {
-    {KEY(input, PATH), "A structure, a matrix, or an output of any command.", .required = true},
+    {"input", VZ_OPTION_NODE, offsetof(vz_picture_settings, inputs),
+     "A structure, a matrix, or an output of any command; or a list of up to 8 files, whose curves "
+     "are overlaid.",
+     .required = true},
+    {KEY(labels, NODE), "Several files: their names in the legend. Default: the files' names."},
     {KEY(title, TEXT), "The heading. Default: the file's name."},
     {KEY(x, TEXT), "Curves: the column along the horizontal axis."},
     {KEY(y, NODE), "Curves: a column, or a list of them for a panel each."},
     {KEY(stage, INTEGER), "Curves of a trajectory: only this stage of the run, from 1.",
      .sign = VZ_POSITIVE},
     {KEY(colour, TEXT),
-     "Atoms: energy, structure, coordination, element, or a column of an XYZ file. Default: energy "
+     "Atoms: energy, structure, coordination, element, or a column of the file. Default: energy "
      "if it is stored, else element for a compound, else structure. With this or frame, a "
      "trajectory or a band is drawn as atoms."},
     {KEY(view, REALS), "Atoms: the direction from which they are seen. Default: [4,1.5,1].",
@@ -148,16 +152,87 @@ static vz_status paint(vz_picture *picture, subject_kind kind, vz_h5 *file) {
     }
 }
 
-vz_status vz_picture_draw(const vz_picture_settings *settings, const vz_node *given,
-                          const char *path, const char **subject) {
+static const char *name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static vz_status paint_file(vz_picture *picture, const vz_node *given, const char **subject) {
     VZ_AUTO(vz_h5_discard) vz_h5 *file = NULL;
     subject_kind kind;
-    VZ_TRY(recognise(settings, &file, &kind));
+    VZ_TRY(recognise(picture->settings, &file, &kind));
     VZ_TRY(check_keys(kind, given));
     *subject = subjects[kind].name;
-    const char *slash = strrchr(settings->input, '/');
-    VZ_AUTO(picture_free) vz_picture picture = {settings, slash ? slash + 1 : settings->input};
-    VZ_TRY(paint(&picture, kind, file));
-    return vz_plot_save(VZ_COMM_SELF, path, settings->title ? settings->title : picture.title,
-                        picture.panels, picture.count);
+    picture->title = name_of(picture->settings->input);
+    return paint(picture, kind, file);
+}
+
+// A picture of each file, and one of them all.
+typedef struct {
+    size_t count;
+    vz_picture_settings settings[VZ_MAX_SERIES];
+    const char *labels[VZ_MAX_SERIES];
+    vz_picture parts[VZ_MAX_SERIES], whole;
+} gallery;
+
+static void gallery_free(gallery **all) {
+    for (size_t n = 0; n < (*all)->count; n++)
+        picture_free(&(*all)->parts[n]);
+    picture_free(&(*all)->whole);
+    free(*all);
+}
+
+static vz_status list_files(const vz_picture_settings *settings, gallery *all) {
+    const vz_node *inputs = settings->inputs;
+    const bool is_list = inputs->kind == VZ_NODE_LIST && inputs->count > 0;
+    if (inputs->count > VZ_MAX_SERIES)
+        return VZ_BAD_VALUE(inputs, "the limit is %d files, each with a colour", VZ_MAX_SERIES);
+    for (; all->count < (is_list ? inputs->count : 1); all->count++) {
+        const vz_node *file = is_list ? &inputs->children[all->count] : inputs;
+        if (file->kind != VZ_NODE_SCALAR || !*file->text)
+            return VZ_BAD_VALUE(inputs, "expected a file or a list of files");
+        all->settings[all->count] = *settings;
+        all->settings[all->count].input = file->path;
+        all->parts[all->count].settings = &all->settings[all->count];
+    }
+    return VZ_OK;
+}
+
+// The files' names without their endings, or their whole paths if those names are not distinct.
+static vz_status choose_labels(const vz_node *given, gallery *all) {
+    if (given && (all->count < 2 || given->kind != VZ_NODE_LIST || given->count != all->count))
+        return VZ_BAD_VALUE(given, "expected a list with a name for each of several files");
+    bool are_distinct = true;
+    for (size_t n = 0; n < all->count; n++) {
+        const char *name = name_of(all->settings[n].input), *ending = strrchr(name, '.');
+        all->labels[n] = given    ? given->children[n].text
+                         : ending ? VZ_PICTURE_TEXT(&all->whole, "%.*s", (int)(ending - name), name)
+                                  : name;
+        if (!all->labels[n])
+            return VZ_BAD_VALUE(given, "expected a list of names");
+        for (size_t earlier = 0; earlier < n && !given; earlier++)
+            are_distinct &= strcmp(all->labels[earlier], all->labels[n]) != 0;
+    }
+    for (size_t n = 0; n < all->count && !are_distinct; n++)
+        all->labels[n] = all->settings[n].input;
+    return VZ_OK;
+}
+
+vz_status vz_picture_draw(const vz_picture_settings *settings, const vz_node *given,
+                          const char *path, const char **subject) {
+    VZ_AUTO(gallery_free) gallery *all = VZ_NEW(gallery, 1);
+    VZ_TRY(list_files(settings, all));
+    VZ_TRY(choose_labels(settings->labels, all));
+    for (size_t n = 0; n < all->count; n++) {
+        const vz_status status = paint_file(&all->parts[n], given, subject);
+        const char *input = all->settings[n].input;
+        VZ_TRY(all->count > 1 && !strstr(vz_error_message(), input)
+                   ? vz_error_context(status, "%s", input)
+                   : status);
+    }
+    const vz_picture *picture = all->count > 1 ? &all->whole : all->parts;
+    if (all->count > 1)
+        VZ_TRY(vz_overlay(&all->whole, all->parts, all->labels, all->count));
+    return vz_plot_save(VZ_COMM_SELF, path, settings->title ? settings->title : picture->title,
+                        picture->panels, picture->count);
 }

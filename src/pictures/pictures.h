@@ -6,8 +6,10 @@
 #include "io/text/table.h"
 #include "structure/source.h"
 
-typedef struct {
-    const char *input, *title;
+typedef struct vz_picture_settings {
+    const vz_node *inputs, *labels;
+    const char *input; // the one of those that is being painted
+    const char *title;
     const char *x;
     const vz_node *y;
     int64_t stage;
@@ -16,6 +18,9 @@ typedef struct {
     const vz_node *levels, *structure;
     int plane;
     vz_reading_settings reading;
+    // Analyses the run `input`, which is another job's work. If it is NULL or fails, the run's
+    // melting point is not marked.
+    vz_status (*fit_caloric_curve)(const struct vz_picture_settings *settings, vz_table *table);
 } vz_picture_settings;
 
 extern const vz_option vz_picture_options[];
@@ -61,6 +66,12 @@ vz_digest vz_picture_digest(vz_picture *picture, vz_h5 *file, const char *name, 
 // Adds the means of y against those of x to a panel, and the extremes behind them if it is empty.
 void vz_picture_add_digest(vz_picture *picture, vz_plot_panel *panel, const char *label,
                            vz_digest x, vz_digest y);
+
+// Fills an empty picture with the curves of up to VZ_MAX_SERIES others, which must outlive it.
+vz_status vz_overlay(vz_picture *whole, const vz_picture *parts, const char *const *labels,
+                     size_t count);
+
+extern const uint32_t vz_element_colours[VZ_LAST_ELEMENT + 1]; // 0xRRGGBB
 
 vz_status vz_paint_table(vz_picture *picture, const char *path);
 vz_status vz_paint_thermo(vz_picture *picture, vz_h5 *file);

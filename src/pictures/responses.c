@@ -79,6 +79,10 @@ void vz_add_caloric_curve(vz_picture *picture, const vz_drawn_run *run) {
     *series = series_of(NULL, means_of(picture, run, x->name, span[0], span[1], CALORIC_POINTS),
                         means_of(picture, run, y->name, span[0], span[1], CALORIC_POINTS));
     vz_split_at_reversal(series);
+    VZ_AUTO(vz_table_free) vz_table fitted = {0};
+    const vz_picture_settings *settings = picture->settings;
+    if (settings->fit_caloric_curve && settings->fit_caloric_curve(settings, &fitted) == VZ_OK)
+        vz_add_marks(picture, &fitted, picture->count - 1);
 }
 
 static double value_at(vz_h5 *file, const char *name, int64_t row) {

@@ -253,13 +253,11 @@ void vz_groups_add_velocities(const vz_group_values *velocities, bool free_only,
 
 vz_group_sizes vz_groups_measure(vz_comm comm, const vz_structure *structure) {
     vz_group_sizes sizes = {0};
-    if (!structure->has_groups)
-        return sizes;
     vz_sum masses[VZ_MAX_GROUPS + 1] = {{0}};
     for (const vz_atom *atom = structure->atoms; atom < structure->atoms + structure->count;
          atom++) {
         vz_sum_add(&masses[VZ_MAX_GROUPS], atom->mass);
-        for (int g = 0; g < VZ_MAX_GROUPS; g++)
+        for (int g = 0; g < VZ_MAX_GROUPS && structure->has_groups; g++)
             if (atom->groups >> g & 1) {
                 vz_sum_add(&masses[g], atom->mass);
                 sizes.mobile[g] += 3 - __builtin_popcount(atom->fixed);

@@ -19,8 +19,10 @@ static vz_status time_frames(const char *path, const char *copy) {
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_AUTO(vz_structure_free) vz_structure frame = {0};
     VZ_TRY(vz_source_open(VZ_COMM_SELF, path, &(vz_reading_settings)VZ_PLAIN_READING, &file));
+    vz_timer_lap(&timer, READ);
     vz_text_output output;
     VZ_TRY(vz_text_output_open(VZ_COMM_SELF, copy, &output));
+    vz_timer_lap(&timer, WRITE);
     for (bool found = true; found; vz_timer_lap(&timer, WRITE)) {
         VZ_TRY(vz_structure_file_next(&file, &frame, NULL, &found));
         vz_timer_lap(&timer, READ);

@@ -1,9 +1,10 @@
 """Reading and writing files beside ASE and SciPy, and the time of one small `eval`.
 
-usage: python tests/bench/files.py [xyz] [matrix] [start] [refusals]
+usage: python tests/bench/files.py [xyz] [formats] [programs] [matrix] [start] [refusals]
 
 Each time is the least of a few runs, from the page cache, without the start of Python or Verlitz.
-The last two parts time whole commands.
+The last two parts time whole commands. `programs` times nothing: it exchanges files with pymatgen
+and OVITO, which are too large for the default tests.
 """
 
 import contextlib
@@ -20,11 +21,13 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 import ase.io  # noqa: E402
+import foreign_files  # noqa: E402
 import harness  # noqa: E402
 import numpy as np  # noqa: E402
 import oversized  # noqa: E402
 import scipy.io  # noqa: E402
 import scipy.sparse as sparse  # noqa: E402
+from ase.spacegroup import Spacegroup  # noqa: E402
 
 TIMER = harness.PROGRAM.parent / "tests" / "bench" / "time_files"
 CORES = sorted(os.sched_getaffinity(0))
@@ -85,6 +88,61 @@ def xyz() -> None:
         print(f"{name:28}", *cells, f"{own[2] * scale:5.0f}", flush=True)
 
 
+def write_formats() -> dict[str, tuple[str, str]]:
+    """Writes the files, and returns each one's description and its format's name in ASE."""
+    large = foreign_files.alloy(atoms=200_000, is_upright=True)
+    large = large[np.argsort(large.numbers)]
+    ase.io.write("POSCAR", large, direct=True)
+    ase.io.write("p1.cif", large[::200])
+    large.set_velocities(RANDOM.normal(0, 0.03, (len(large), 3)))
+    ase.io.write("a.data", large, "lammps-data", masses=True, velocities=True)
+    ase.io.write("XDATCAR", 500 * [large[::1000]])
+    Path("OUTCAR").write_text(
+        foreign_files.outcar_start(frame := foreign_files.labelled(1, atoms=200))
+        + 300 * foreign_files.outcar_step(frame, 1, iterations=12)
+    )
+    for path, frames, atoms in ("one.dump", 1, len(large)), ("many.dump", 500, 200):
+        with open(path, "w") as file:
+            for step in range(frames):
+                file.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{atoms}\n")
+                file.write("ITEM: BOX BOUNDS pp pp pp\n" + 3 * "0 50\n")
+                file.write("ITEM: ATOMS id type element x y z vx vy vz\n")
+                rows = np.c_[RANDOM.permutation(atoms) + 1, RANDOM.uniform(0, 50, (atoms, 6))]
+                np.savetxt(file, rows, "%d 1 Cu" + 6 * " %g")
+    sites = "".join(f"Si{n} {0.01 + n / 97} {0.06 + n / 61} {0.17 + n / 43}\n" for n in range(3))
+    Path("cubic.cif").write_text(
+        "data_cubic\n"
+        + "".join(f"_cell_length_{axis} 60\n" for axis in "abc")
+        + "".join(f"_cell_angle_{angle} 90\n" for angle in ("alpha", "beta", "gamma"))
+        + f"_symmetry_space_group_name_H-M '{Spacegroup(225).symbol}'\nloop_\n"
+        + "".join(f"_atom_site_{name}\n" for name in ("label", "fract_x", "fract_y", "fract_z"))
+        + sites
+    )
+    return {
+        "POSCAR": ("200,000 atoms", "vasp"),
+        "XDATCAR": ("500 frames of 200", "vasp-xdatcar"),
+        "OUTCAR": ("300 steps of 200", "vasp-out"),
+        "a.data": ("200,000 with velocities", "lammps-data"),
+        "one.dump": ("200,000, unsorted", "lammps-dump-text"),
+        "many.dump": ("500 frames of 200", "lammps-dump-text"),
+        "p1.cif": ("1,000 in P 1", "cif"),
+        "cubic.cif": ("576 in Fm-3m", "cif"),
+    }
+
+
+def formats() -> None:
+    print(f"ms to read, ASE {ase.__version__} / Verlitz")
+    for path, (content, name) in write_formats().items():
+        peer = least_time(partial(ase.io.read, path, ":", name), 2)
+        own = own_times(path, "own.xyz")[0]
+        print(f"{path:10}{content:24}{1e3 * peer:8.1f} /{1e3 * own:6.2f} ={peer / own:6.1f}x")
+
+
+def programs() -> None:
+    tests = Path(__file__).with_name("files_peers.py")
+    subprocess.run([sys.executable, "-m", "pytest", "-q", tests], check=True, cwd=harness.ROOT)
+
+
 def hermitian(rows: int, is_complex: bool, reach: int) -> Any:
     """Twenty entries a row, within `reach` of the diagonal."""
     row: Any = np.repeat(np.arange(rows), 10)
@@ -134,7 +192,7 @@ def refusals() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (xyz, matrix, start, refusals)}
+    parts = {part.__name__: part for part in (xyz, formats, programs, matrix, start, refusals)}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -10,7 +10,7 @@ endif()
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/io/*.c)
 list(FILTER parsers EXCLUDE REGEX "cube|plot|scratch|svg|trajectory_write")
-foreach(name atoms cell elements holds library memory node number options random status timer)
+foreach(name atoms cell elements holds library memory node number options random sort status timer)
   list(APPEND parsers src/core/${name}.c)
 endforeach()
 list(APPEND parsers accel/fpga/design.c accel/xrt/xclbin.c mpi/comm.c mpi/exchange.c
@@ -19,8 +19,9 @@ list(APPEND parsers accel/fpga/design.c accel/xrt/xclbin.c mpi/comm.c mpi/exchan
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/)
 
 add_executable(fuzz ${parsers})
-target_link_libraries(fuzz PRIVATE fuzz_harness MPI::MPI_C HDF5::HDF5 ZLIB::ZLIB ${CMAKE_DL_LIBS})
-target_include_directories(fuzz SYSTEM PRIVATE ${TIFF_INCLUDE_DIRS})
+target_link_libraries(fuzz PRIVATE fuzz_harness MPI::MPI_C HDF5::HDF5 ZLIB::ZLIB ${SPGLIB_LIBRARY}
+  ${CMAKE_DL_LIBS})
+target_include_directories(fuzz SYSTEM PRIVATE ${TIFF_INCLUDE_DIRS} ${SPGLIB_INCLUDE_DIR})
 # Clang takes a variable that only has a clean-up for unused.
 target_compile_options(fuzz PRIVATE -fsanitize=fuzzer-no-link)
 set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS -Wno-unused-variable)

@@ -19,6 +19,7 @@ RUNS = 20_000
 FEWER_RUNS = {
     "h5md": 2000,
     "checkpoint": 1000,
+    "cif": 10_000,
     "csr": 3000,
     "run_file": 10_000,
     "arguments": 10_000,

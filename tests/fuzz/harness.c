@@ -9,7 +9,7 @@
 #include "io/model/model_file.h"
 #include "io/model/nequix_file.h"
 #include "io/model/three_body_file.h"
-#include "io/structure/structure_file.h"
+#include "io/structure/formats.h"
 #include "io/structure/xyz.h"
 #include "io/text/run_file.h"
 #include "io/text/table.h"
@@ -127,6 +127,19 @@ static void expect_round_trip(const vz_structure *frame) {
         vz_cell_lattice(&frame->cell);
 }
 
+// A writer may refuse a frame, but must not stumble over it.
+static void try_writers(const vz_structure *frame) {
+    for (vz_structure_format format = 0; format < VZ_FORMAT_XYZ; format++) {
+        if (!vz_structure_formats[format].write)
+            continue;
+        VZ_AUTO_FREE vz_structure_writer *writer = VZ_NEW(vz_structure_writer, 1);
+        writer->output = vz_text_output_in_memory();
+        vz_structure_formats[format].write(writer, frame, NULL);
+        vz_buffer_free(&writer->output.pending);
+        vz_buffer_free(&writer->remarks);
+    }
+}
+
 static vz_status read_frames(const vz_structure_hints *hints) {
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_TRY(vz_structure_file_open(VZ_COMM_SELF, PATH, hints, &file));
@@ -138,8 +151,10 @@ static vz_status read_frames(const vz_structure_hints *hints) {
         const vz_status status = vz_structure_file_next(&file, &frame, &details, &found);
         free(details.forces);
         VZ_TRY(status);
-        if (found)
+        if (found) {
             expect_round_trip(&frame);
+            try_writers(&frame);
+        }
     }
     return VZ_OK;
 }
@@ -331,6 +346,10 @@ static const struct {
                {"arguments", try_arguments},
                {"xyz", try_structure},
                {"lammps", try_structure},
+               {"dump", try_structure},
+               {"poscar", try_structure},
+               {"outcar", try_structure},
+               {"cif", try_structure},
                {"training", try_training_frames},
                {"eam", try_eam},
                {"three_body", try_three_body},

@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 import tifffile
 from classical_models import SmoothEam
+from foreign_files import labelled, outcar
 from fpga.tools import vitis
 from fuzz import message_passing_seeds
 from harness import ROOT
 from reference import RandomNep, RandomSpherical
+from test_cif_files import ZINC, block
 from test_eig_matrices import BANNER, FORMS
+from test_lammps_files import DUMP
 from test_structure_files import DATA_FILE, SAME_AS_CLEAN
+from test_vasp_files import LATTICE_VELOCITIES, POSCAR, SAME_AS_POSCAR, VELOCITIES
 
 COLUMNS = """2
 Lattice="5 0 0 1 6 0 0 2 7" pbc="T T F" step=2 time=1.5 energy=-1 REF_energy=[2] run=a \
@@ -23,6 +27,13 @@ momenta:R:3:masses:R:1:charge:R:1:move_mask:L:3:potential:R:1:Z:I:1
 Au 0 0 0 1 2 3 .1 .2 .3 197 1 T F T 0.5 79
 Cu 1 2 3 -1 -2 -3 0 0 0 63 -1 T T T 0 29
 """
+TILTED_DUMP = """ITEM: UNITS\nreal\nITEM: TIME\n2.5\nITEM: TIMESTEP\n5\nITEM: NUMBER OF ATOMS\n2
+ITEM: BOX BOUNDS xy xz yz pp ss pp\n-1 5 1\n0 6 -1\n0 7 0.5
+ITEM: ATOMS id type mass q xu yu zu vx vy vz fx fy fz i_a
+2 1 63.5 1 0 0 0 .1 .2 .3 1 2 3 4\n1 2 197 -1 1 2 3 0 0 0 -1 -2 -3 5
+"""
+XDATCAR = "Cu\n1\n4 0 0\n0 4 0\n0 0 4\nCu\n1\nDirect configuration= 1\n0.1-0.2 0.3\n"
+OPERATIONS = "loop_ _symmetry_equiv_pos_as_xyz x,y,z '-x+1/2, -y, 0.5+z'"
 VALUES = """steps=1e3
 walltime=1-02:03:04
 every=1h 30min
@@ -181,7 +192,20 @@ def make() -> dict[str, list[bytes]]:
         "xyz": [COLUMNS * 2, *(form for name, form in forms.items() if "lammps" not in name)],
         "lammps": [DATA_FILE + "\nVelocities\n\n5 1 0 0\n12 0 0 2\n"]
         + [form for name, form in forms.items() if "lammps" in name],
-        "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")],
+        "dump": [DUMP * 2, TILTED_DUMP],
+        "poscar": [
+            *SAME_AS_POSCAR.values(),
+            POSCAR + LATTICE_VELOCITIES + VELOCITIES,
+            2 * XDATCAR + "Direct configuration= 3\n0 0 0\n\n0 0 0\n",
+        ],
+        "outcar": [outcar([labelled(1, atoms=2)])],
+        "cif": [ZINC, block(OPERATIONS, [4, 5, 6, 90, 90, 100], "D1 0.1 0.2 0.3") + ZINC],
+        "training": [
+            COLUMNS,
+            COLUMNS + COLUMNS.replace("step=2", "step=9"),
+            TILTED_DUMP,
+            outcar([labelled(1, atoms=2)]),
+        ],
         "eam": tables(),
         "three_body": three_body_files(),
         "model": models(),

@@ -89,7 +89,7 @@ def test_every_space_group_by_name_and_by_operations():
         ("_symmetry_space_group_name_H-M Fm3m", 225, 1, [9, 9, 9, 90, 90, 90]),
         ("_symmetry_space_group_name_H-M 'R -3 m'", 166, 2, [9, 9, 9, 70, 70, 70]),
         ("_space_group_IT_number 14", 14, 1, [7, 8, 9, 90, 100, 90]),
-        ("_symmetry_space_group_name_H-M 'P 1 1 21/a'", 14, 2, [7, 8, 9, 90, 90, 100]),
+        ("_symmetry_space_group_name_H-M P21/n", 14, 2, [7, 8, 9, 90, 100, 90]),
     ],
 )
 def test_settings(symmetry, number, setting, cellpar):

@@ -10,12 +10,12 @@ from foreign_files import through_xyz
 from harness import refusal, verlitz
 from numpy.testing import assert_allclose, assert_array_equal
 
-GOLD = {"shape": "crystal", "element": "Au", "cells": 2}
+GOLD = {"shape": "fcc", "element": "Au", "cells": 2}
 
 
 @pytest.fixture
 def run():
-    keys = {"thermo_every": 2, "frame_every": 5, "temperature": 300, "seed": 1, "output": "run"}
+    keys = {"thermo_every": 2, "trajectory_every": 5, "temperature": 300, "seed": 1, "output": "run"}
     verlitz("md", structure=GOLD, potential="gold", stages=[{"steps": 10}, {"steps": 15}], **keys)
     return "run.h5md"
 

@@ -173,7 +173,7 @@ def test_training_on_an_outcar_leaves_out_unconverged_steps():
     frames = [labelled(seed) for seed in range(4)]
     Path("OUTCAR").write_text(outcar(frames) + outcar_step(labelled(9), 5, iterations=60))
     verlitz("export", "OUTCAR", frames=[0, 3], output="good")
-    keys = {"epochs": 1, "seed": 1}
+    keys = {"steps": 1, "seed": 1}
     result = verlitz("train", data="OUTCAR", output="a", **keys)
     assert "left out 1 of 5 frames" in result.stderr and "unconverged_energy" in result.stderr
     verlitz("train", data="good.xyz", output="b", **keys)

@@ -17,7 +17,7 @@ static void reduce_tilts(vz_structure_writer *writer, vz_cell *cell) {
         const int a = tilts[t][0], k = tilts[t][1];
         double *tilt = &cell->vectors[a][k];
         const double period = cell->vectors[k][k];
-        if (!cell->periodic[a] || !cell->periodic[k])
+        if (!cell->periodic[k])
             continue;
         if (fabs(*tilt) > (0.5 + 1e-12) * period) {
             vz_add_scaled(cell->vectors[a], -rint(*tilt / period), cell->vectors[k]);

@@ -164,7 +164,7 @@ static void make_atoms(const reader *in, vz_structure *frame) {
 }
 
 typedef struct {
-    int64_t has_labels, has_gaps, has_other_than_carbon, has_later_types;
+    int64_t has_labels, has_gaps, has_long_ids, has_other_than_carbon, has_later_types;
 } survey;
 
 static survey survey_rows(const reader *in, const vz_structure *frame) {
@@ -174,6 +174,7 @@ static survey survey_rows(const reader *in, const vz_structure *frame) {
         const row *one = row_at(in, i);
         found.has_labels |= type < 0 || isnan(one->values[type]);
         found.has_gaps |= one->tag.id != frame->atoms[i].id + 1;
+        found.has_long_ids |= one->tag.id > INT32_MAX; // ASE reads those only as reals
         found.has_other_than_carbon |= one->element != CARBON;
         found.has_later_types |= type >= 0 && one->values[type] > 1;
     }
@@ -207,7 +208,7 @@ static vz_status give_columns(reader *in, survey found, vz_lammps_units units,
             extras[FORCE + k] *= KCAL_PER_MOL;
     }
     if (found.has_gaps && header->word[VZ_DUMP_ID] >= 0)
-        add_column(in, (vz_frame_column){"id", header->words + ID, 1, true, true});
+        add_column(in, (vz_frame_column){"id", header->words + ID, 1, !found.has_long_ids, true});
     if (!found.has_labels)
         add_column(in, (vz_frame_column){"type", header->word[VZ_DUMP_TYPE], 1, true, true});
     if (converts)

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "cli/commands/levels.h"
+#include "core/units.h"
 #include "io/restart.h"
 #include "io/results/statics_file.h"
 #include "io/structure/formats.h"
@@ -38,6 +39,13 @@ static void print_structure(vz_comm comm, const vz_structure *structure) {
         cli_print("cell %c     %12.6f %12.6f %12.6f Å, %s\n", 'a' + a, cell->vectors[a][0],
                   cell->vectors[a][1], cell->vectors[a][2],
                   cell->periodic[a] ? "periodic" : "open");
+    double mass = 0;
+    for (size_t i = 0; i < structure->count; i++)
+        mass += structure->atoms[i].mass;
+    vz_comm_reduce_reals(comm, VZ_SUM, &mass, 1);
+    if (vz_cell_periodic_count(cell) == 3)
+        cli_print("density    %.5g g/cm³\n",
+                  VZ_U_PER_A3_TO_G_PER_CM3 * mass / vz_cell_volume(cell));
 }
 
 static void print_run(vz_h5 *file) {

@@ -52,6 +52,8 @@ static void print_summary(vz_comm comm, const vz_md *md, double first_time, vz_s
               end->temperature, end->potential_energy / atoms);
     if (status == VZ_OK && vz_cell_has_stress(&md->system.whole.cell))
         cli_print(", pressure %.4f GPa", end->pressure);
+    if (status == VZ_OK && !isnan(vz_md_density(md)))
+        cli_print(", density %.5g g/cm³", vz_md_density(md));
     cli_print("\n");
     if (!md->stage->relaxes)
         cli_print("the conserved energy has changed by %.2g eV per atom\n",

@@ -1,5 +1,6 @@
 // The driver of molecular dynamics: what comes before and after a stage's steps.
 #include "md/drivers/driver.h"
+#include "md/thermo/material.h"
 
 #include "md/modifiers/stage.h"
 #include "md/output/range.h"
@@ -97,6 +98,8 @@ static void summarise(vz_md *md) {
                     end->potential_energy / (double)md->system.whole.total);
     if (vz_cell_has_stress(&md->system.whole.cell))
         vz_buffer_print(&md->summary, ", %.4f GPa, %.6g Å³", end->pressure, end->volume);
+    if (!isnan(vz_md_density(md)))
+        vz_buffer_print(&md->summary, ", %.5g g/cm³", vz_md_density(md));
     vz_buffer_print(&md->summary, "\n");
 }
 

@@ -41,6 +41,12 @@ void vz_md_name_specimen(const vz_specimen *specimen, vz_buffer *text) {
                         : "which its atoms fill");
 }
 
+double vz_md_density(const vz_md *md) {
+    return vz_cell_periodic_count(&md->system.whole.cell) == 3
+               ? VZ_U_PER_A3_TO_G_PER_CM3 * md->groups.total_mass / md->thermo.volume
+               : (double)NAN;
+}
+
 // As it lies in the checkpoint.
 typedef struct {
     double dimensions, section, is_given;

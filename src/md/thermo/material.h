@@ -16,6 +16,9 @@ vz_status vz_md_specimen(vz_md *md, vz_specimen *specimen);
 // Unless it is bulk matter, appends a line that names the section which a result refers to.
 void vz_md_name_specimen(const vz_specimen *specimen, vz_buffer *text);
 
+// In g/cm³, at the latest sample; NaN unless the cell repeats in all directions.
+double vz_md_density(const vz_md *md);
+
 // The stresses of a sheet or wire refer to the section that it had when the run began. That is kept
 // in this group of the checkpoint, if the run stores stresses or was given a section.
 #define VZ_SECTION_GROUP "section"

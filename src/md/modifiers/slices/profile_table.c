@@ -7,8 +7,6 @@
 #include "md/thermo/material.h"
 #include "measure/extent.h"
 
-#define TO_G_PER_CM3 1.66053906660 // in one u/Å³
-
 // The columns that have an error. The elements' number densities follow them.
 enum { DENSITY, TEMPERATURE, VELOCITY, STRESS = VELOCITY + 3, ELEMENTS = STRESS + 6 };
 
@@ -91,7 +89,7 @@ static void evaluate(const vz_md *md, const vz_profile *profile, int slice,
     const double *terms = profile->slices[slice].terms, *masses = terms + VZ_SLICE_MOBILE_MASS;
     const double volume = // times the samples
         vz_profile_area(profile, section) * profile->height / (double)md->stage->slices.count;
-    values[DENSITY] = TO_G_PER_CM3 * terms[VZ_SLICE_MASS] / volume;
+    values[DENSITY] = VZ_U_PER_A3_TO_G_PER_CM3 * terms[VZ_SLICE_MASS] / volume;
     values[TEMPERATURE] = vz_slice_temperature(&profile->slices[slice]);
     vz_flow flow;
     for (int k = 0; k < 3; k++) {
