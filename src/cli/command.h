@@ -17,6 +17,7 @@ typedef struct {
     vz_status (*run)(vz_comm comm, void *settings, const vz_node *given);
     // Instead of `run`, for a command that passes the arguments it does not know to another.
     vz_status (*launch)(vz_comm comm, const vz_node *given, char **arguments);
+    bool takes_several_files; // as bare names, which become a list
 } cli_command;
 
 extern const cli_command cli_build, cli_eval, cli_md, cli_eig, cli_export, cli_analyze, cli_plot,
@@ -51,7 +52,7 @@ char *cli_sibling_path(const char *path, const char *ending);
 
 // endings.c
 
-// Whether the name ends so, in any case. The ending .extxyz counts as .xyz.
+// Whether the name ends so, in any case. Synonyms count, such as .extxyz and POSCAR.
 bool cli_has_ending(const char *output, const char *ending);
 // Refuses an output whose name asks for another format than that of this ending.
 vz_status cli_check_ending(const cli_output_settings *settings, const char *ending);

@@ -116,6 +116,18 @@ def test_any_three_directions_give_the_same_crystal(seed):
     assert atoms.cell.angles() == pytest.approx(ase.cell.Cell(orient @ unit.cell).angles())
 
 
+def test_a_cif_with_rounded_coordinates_is_a_unit_cell():
+    """Bismuth's hexagonal cell holds three primitive ones, which are found despite the rounding."""
+    unit = crystal("Bi", [(0, 0, 0.2339)], spacegroup=166, cellpar=[4.546, 4.546, 11.862, 90, 90, 120])
+    unit.set_scaled_positions(unit.get_scaled_positions().round(4))
+    unit.write("unit.cif")
+    atoms = built(shape="crystal", unit_cell="unit.cif", cells=[2, 1, 1])
+    assert atoms.cell.cellpar() == pytest.approx((unit * (2, 1, 1)).cell.cellpar())
+    assert shells(atoms) == pytest.approx(shells(unit * (2, 1, 1)), abs=2e-3)
+    orient = [[2, 1, 1], [-1, 1, 1], [-1, -2, 1]]
+    assert len(built(shape="crystal", unit_cell="unit.cif", orient=orient, cells=1)) == 2
+
+
 def test_a_compound_sphere_and_cylinder_are_cut_from_its_lattice():
     RUTILE.write("unit.xyz")
     block = block_around_first_atom(RUTILE, 13)
