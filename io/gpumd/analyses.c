@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-// `analyze` counts its stride in frames, which earlier lines of the stage may have made more frequent.
+// `analyze` counts its stride in frames, which earlier lines of the stage may have made more
+// frequent.
 static void ask_for_frames(vz_gpumd_protocol *protocol, int64_t every, const char *keys) {
     vz_gpumd_include_interval(&protocol->stage.frames_every, every);
     vz_gpumd_note(protocol->stage.to, "the stage stores frames for this. After the run:");

@@ -49,7 +49,8 @@ static vz_status record(vz_gpumd_protocol *protocol, const vz_gpumd_line *line, 
 // dump_dipole and dump_polarizability
 vz_status vz_gpumd_dump_tensor(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
     const vz_gpumd_line *model = protocol->tensor_model;
-    VZ_GPUMD_REQUIRE(line, model && model->count == 2, "it needs its model as a second 'potential'");
+    VZ_GPUMD_REQUIRE(line, model && model->count == 2,
+                     "it needs its model as a second 'potential'");
     bool is_first;
     VZ_TRY(record(protocol, line, &is_first));
     if (!is_first)
@@ -59,8 +60,9 @@ vz_status vz_gpumd_dump_tensor(vz_gpumd_protocol *protocol, const vz_gpumd_line 
     vz_gpumd_note(protocol->top, "every row of /thermo has the %s.", key);
     vz_gpumd_file_key(protocol->top, protocol->script, key, model->words[1]);
     if (strcmp(key, "dipole") == 0) {
-        vz_gpumd_note(protocol->top, "this unit leaves the model's numbers as GPUMD writes them. For "
-                                     "absolute intensities, give its own: angstrom, bohr or debye.");
+        vz_gpumd_note(protocol->top,
+                      "this unit leaves the model's numbers as GPUMD writes them. For "
+                      "absolute intensities, give its own: angstrom, bohr or debye.");
         vz_gpumd_key(protocol->top, "dipole_unit: angstrom");
     }
     return VZ_OK;

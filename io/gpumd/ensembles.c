@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-#define HOTTEST 1e9       // K
-#define NO_THERMOSTAT 1e5 // steps; GPUMD leaves out a Berendsen thermostat that is slower
-#define RIGID 2000.0      // GPa; GPUMD keeps a component of the box that is stiffer
+#define HOTTEST 1e9           // K
+#define NO_THERMOSTAT 1e5     // steps; GPUMD leaves out a Berendsen thermostat that is slower
+#define RIGID 2000.0          // GPa; GPUMD keeps a component of the box that is stiffer
 #define FASTEST_BAROSTAT 10.0 // steps
 
 static const char *const voigt_names[] = {"x", "y", "z", "yz", "xz", "xy"};
@@ -22,8 +22,8 @@ typedef struct {
 
 static vz_status read_temperatures(const vz_gpumd_line *line, int place, ensemble *read) {
     for (int k = 0; k < 2; k++)
-        VZ_TRY(vz_gpumd_real(line, place + k, "a temperature", 1e-30, HOTTEST,
-                             &read->temperature[k]));
+        VZ_TRY(
+            vz_gpumd_real(line, place + k, "a temperature", 1e-30, HOTTEST, &read->temperature[k]));
     return VZ_OK;
 }
 
@@ -148,7 +148,8 @@ static vz_status write_barostat(vz_gpumd_protocol *protocol, const vz_gpumd_line
 }
 
 static void write_coupling(const vz_gpumd_protocol *protocol, double steps) {
-    vz_gpumd_key(protocol->stage.to, "coupling_time: %.12g", fmin(steps, 1e30) * protocol->timestep);
+    vz_gpumd_key(protocol->stage.to, "coupling_time: %.12g",
+                 fmin(steps, 1e30) * protocol->timestep);
 }
 
 static vz_status write_ensemble(vz_gpumd_protocol *protocol, const vz_gpumd_line *line,
@@ -238,7 +239,8 @@ vz_status vz_gpumd_ensemble(vz_gpumd_protocol *protocol, const vz_gpumd_line *li
         read.thermostat = strcmp(name, standard[s].name) ? read.thermostat : standard[s].thermostat;
     if (read.thermostat) {
         VZ_TRY(read_standard(line, 2, name[1] == 'p', &read));
-    } else if (!strcmp(name, "nvt_mttk") || !strcmp(name, "npt_mttk") || !strcmp(name, "nph_mttk")) {
+    } else if (!strcmp(name, "nvt_mttk") || !strcmp(name, "npt_mttk") ||
+               !strcmp(name, "nph_mttk")) {
         VZ_TRY(read_mttk(line, &read));
     } else {
         VZ_GPUMD_REQUIRE(line, strcmp(name, "nve") == 0, "'%s' cannot be translated%s", name,

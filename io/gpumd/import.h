@@ -8,10 +8,10 @@
 #include <stdint.h>
 
 typedef struct {
-    vz_buffer text;      // the run file
-    vz_buffer warnings;  // a line for each file that it needs and that is missing
-    const char *command; // which runs it
-    int notes;           // on what differs from GPUMD
+    vz_buffer text;       // the run file
+    vz_buffer warnings;   // a line for each file that it needs and that is missing
+    const char *command;  // which runs it
+    int notes;            // on what differs from GPUMD
     int64_t *stage_lines; // for md: the line of each stage's 'run' or 'minimize'
     int stage_count;
     double atoms;      // likewise, or 0 if that is not known

@@ -162,7 +162,8 @@ static vz_status write_shape(const vz_gpumd_script *script, bool is_tensor, vz_g
     VZ_TRY(read_integers(script, "neuron", 1, 1, 200, &neurons));
     if (version != 4)
         vz_gpumd_note(to, "the model is a NEP4.");
-    vz_gpumd_comment(to, "What nep.in leaves out has GPUMD's default. Without these keys, train would choose the model's shape by the data.");
+    vz_gpumd_comment(to, "What nep.in leaves out has GPUMD's default. Without these keys, train "
+                         "would choose the model's shape by the data.");
     vz_gpumd_key(to, "model: nep");
     vz_gpumd_key(to, "cutoff: [%.12g, %.12g]", cutoff[0], cutoff[1]);
     vz_gpumd_key(to, "channels: [%d, %d]", (int)n_max[0] + 1, (int)n_max[1] + 1);

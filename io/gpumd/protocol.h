@@ -55,7 +55,7 @@ typedef struct {
     int64_t replicas[3];
 
     vz_gpumd_stage stage;
-    unsigned held;   // the switches that earlier stages left on
+    unsigned held; // the switches that earlier stages left on
     double timestep;
     double lengths[3]; // of the box along x, y and z, with the deformations so far
     bool lengths_are_estimates, has_pressure, has_pressure_axes;
@@ -86,8 +86,8 @@ void vz_gpumd_write_groups(const vz_gpumd_protocol *protocol);
 vz_gpumd_keyword vz_gpumd_ensemble;
 
 // conditions.c
-vz_gpumd_keyword vz_gpumd_fix, vz_gpumd_move, vz_gpumd_add_force, vz_gpumd_add_efield, vz_gpumd_deform, vz_gpumd_mc,
-    vz_gpumd_plumed, vz_gpumd_correct_velocity;
+vz_gpumd_keyword vz_gpumd_fix, vz_gpumd_move, vz_gpumd_add_force, vz_gpumd_add_efield,
+    vz_gpumd_deform, vz_gpumd_mc, vz_gpumd_plumed, vz_gpumd_correct_velocity;
 
 // dumps.c
 vz_gpumd_keyword vz_gpumd_dump_thermo, vz_gpumd_dump_restart, vz_gpumd_dump_column,

@@ -86,7 +86,8 @@ vz_status vz_gpumd_translate_run(const vz_gpumd_script *script, vz_gpumd_writer 
     const vz_gpumd_line *potentials[2] = {0};
     VZ_TRY(check_setup(script, potentials));
     const vz_gpumd_line *potential = potentials[0];
-    VZ_AUTO(free_protocol) vz_gpumd_protocol protocol = {script, to, .timestep = 1, .tensor_model = potentials[1]};
+    VZ_AUTO(free_protocol)
+    vz_gpumd_protocol protocol = {script, to, .timestep = 1, .tensor_model = potentials[1]};
     VZ_TRY(vz_gpumd_model_read(script, &protocol.model));
     VZ_TRY(write_structure(&protocol));
     vz_gpumd_quote(to, potential);

@@ -114,10 +114,9 @@ bool vz_gpumd_is(const vz_gpumd_line *line, int place, const char *word) {
 vz_status vz_gpumd_real(const vz_gpumd_line *line, int place, const char *what, double least,
                         double most, double *value) {
     VZ_GPUMD_REQUIRE(line, place < line->count, "%s is missing", what);
-    VZ_GPUMD_REQUIRE(line,
-                     vz_parse_real(line->words[place], value) && *value >= least && *value <= most,
-                     "%s must be a number from %g to %g, not '%s'", what, least, most,
-                     line->words[place]);
+    VZ_GPUMD_REQUIRE(
+        line, vz_parse_real(line->words[place], value) && *value >= least && *value <= most,
+        "%s must be a number from %g to %g, not '%s'", what, least, most, line->words[place]);
     return VZ_OK;
 }
 

@@ -6,8 +6,9 @@
 #define USUAL_TEMPERATURE 300.0 // K, at which GPUMD starts without the keyword 'velocity'
 
 static const char *const switched_off[VZ_GPUMD_SWITCHES] = {
-    "fixed: []",    "forces: {}", "electric_field: 0", "move: {}",      "thermostats: {}", "strain_rate: 0", "swaps: false",
-    "plumed: none", "max_move: 0", "slices: false", "spectral: false", "trpmd: false"};
+    "fixed: []",       "forces: {}",     "electric_field: 0", "move: {}",
+    "thermostats: {}", "strain_rate: 0", "swaps: false",      "plumed: none",
+    "max_move: 0",     "slices: false",  "spectral: false",   "trpmd: false"};
 
 // What passes from one run to the next, besides the protocol.
 typedef struct {
@@ -72,7 +73,10 @@ static vz_status read_velocity(vz_gpumd_protocol *protocol, sequence *stages,
     VZ_TRY(vz_gpumd_end(line, has_seed ? 4 : 2));
     stages->seed = stages->seed < 0 ? seed : stages->seed;
     vz_gpumd_quote(protocol->top, line);
-    vz_gpumd_comment(protocol->top, "%s", protocol->model.has_velocities ? "As in GPUMD, the velocities of model.xyz count instead." : "A stage below draws these velocities.");
+    vz_gpumd_comment(protocol->top, "%s",
+                     protocol->model.has_velocities
+                         ? "As in GPUMD, the velocities of model.xyz count instead."
+                         : "A stage below draws these velocities.");
     if (!protocol->model.has_velocities)
         stages->first_temperature = stages->last_temperature = temperature;
     return VZ_OK;
@@ -103,10 +107,9 @@ static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
         vz_gpumd_note(to, "it stops the atoms, so the next run draws new velocities at %g K.",
                       stages->last_temperature);
     }
-    vz_gpumd_key(to,
-                 "relax: {method: fire, fmax: %.12g, max_evaluations: %lld, must_converge: false%s}",
-                 minimisation.fmax, (long long)minimisation.steps,
-                 minimisation.cell ? ", cell: true" : "");
+    vz_gpumd_key(
+        to, "relax: {method: fire, fmax: %.12g, max_evaluations: %lld, must_converge: false%s}",
+        minimisation.fmax, (long long)minimisation.steps, minimisation.cell ? ", cell: true" : "");
     if (minimisation.cell && protocol->has_pressure) {
         vz_gpumd_key(to, "pressure: 0");
         vz_gpumd_key(to, "pressure_axes: xyz");
@@ -145,7 +148,8 @@ static vz_status translate_lines(vz_gpumd_protocol *protocol, sequence *stages,
             vz_gpumd_key(to, "ensemble: nve");
         } else if (is_ensemble) {
             if (ensemble < first)
-                vz_gpumd_comment(to, "The ensemble of line %lld holds.", (long long)ensemble->number);
+                vz_gpumd_comment(to, "The ensemble of line %lld holds.",
+                                 (long long)ensemble->number);
             VZ_TRY(vz_gpumd_ensemble(protocol, ensemble));
         }
     }
@@ -160,7 +164,8 @@ static bool needs_velocity_stage(const vz_gpumd_protocol *protocol, const sequen
            !(are_at_rest && protocol->stage.temperature[0] == stages->first_temperature);
 }
 
-static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages, const vz_gpumd_line *line) {
+static void add_velocity_stage(vz_gpumd_protocol *protocol, sequence *stages,
+                               const vz_gpumd_line *line) {
     const vz_gpumd_stage run = protocol->stage;
     begin_stage(protocol, stages);
     vz_gpumd_comment(&stages->stage, "Draws the velocities.");
@@ -196,12 +201,14 @@ static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
         stage->set_by[VZ_GPUMD_MAX_MOVE] = stages->time_step;
     }
     VZ_TRY(translate_lines(protocol, stages, first, run));
-    stages->has_classical_run |= protocol->timestep == 0 || !(vz_gpumd_is(stages->ensemble, 1, "pimd") ||
-                                   vz_gpumd_is(stages->ensemble, 1, "trpmd"));
+    stages->has_classical_run |=
+        protocol->timestep == 0 ||
+        !(vz_gpumd_is(stages->ensemble, 1, "pimd") || vz_gpumd_is(stages->ensemble, 1, "trpmd"));
     VZ_GPUMD_REQUIRE(run, !protocol->beads || !stages->has_classical_run,
                      "path integrals and classical runs need separate scripts");
     const vz_gpumd_line *minimises = vz_gpumd_find(protocol->script, "minimize");
-    const bool is_last = run == vz_gpumd_find(protocol->script, "run") && (!minimises || minimises < run);
+    const bool is_last =
+        run == vz_gpumd_find(protocol->script, "run") && (!minimises || minimises < run);
     VZ_GPUMD_REQUIRE(run, protocol->timestep > 0 || !stages->has_moved || is_last,
                      "a run with the time step 0 must be the first or the last");
     write_intervals(stage, stage->to);
@@ -252,7 +259,8 @@ static void write_section(const vz_gpumd_protocol *protocol) {
                                      "without any vacuum in the box.");
         return;
     }
-    const int odd = cell->periodic[0] == cell->periodic[1] ? 2 : cell->periodic[0] == cell->periodic[2];
+    const int odd =
+        cell->periodic[0] == cell->periodic[1] ? 2 : cell->periodic[0] == cell->periodic[2];
     double face[3];
     vz_cross(cell->vectors[(odd + 1) % 3], cell->vectors[(odd + 2) % 3], face);
     vz_gpumd_comment(protocol->top, "As in GPUMD, a conductivity refers to the whole box.");

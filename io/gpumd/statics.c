@@ -15,8 +15,8 @@ vz_status vz_gpumd_minimisation_read(const vz_gpumd_line *line, vz_gpumd_writer 
     if (line->count > 4)
         VZ_TRY(vz_gpumd_integer(line, 4, "the switch for the box", 0, 1, &cell));
     if (line->count > 5)
-        VZ_TRY(vz_gpumd_integer(line, 5, "the switch for hydrostatic strain", 0, 1,
-                                &is_hydrostatic));
+        VZ_TRY(
+            vz_gpumd_integer(line, 5, "the switch for hydrostatic strain", 0, 1, &is_hydrostatic));
     VZ_TRY(vz_gpumd_end(line, 6));
     VZ_GPUMD_REQUIRE(line, !cell || !is_hydrostatic,
                      "the cell relaxes in all its components, and not by hydrostatic strain alone");
@@ -106,12 +106,16 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
     const vz_gpumd_line *calculation = phonons ? phonons : elastic ? elastic : cohesive;
     VZ_REQUIRE(calculation || minimises || run, "%s has no 'run', and nothing else to compute",
                script->path);
-    to->result->command = phonons ? "phonons" : calculation ? "elastic" : minimises ? "relax" : "eval";
+    to->result->command = phonons       ? "phonons"
+                          : calculation ? "elastic"
+                          : minimises   ? "relax"
+                                        : "eval";
     for (const vz_gpumd_line *line = script->lines; line < script->lines + script->count; line++) {
         if (is_settled_elsewhere(line) && line != protocol->tensor_model)
             continue;
         vz_gpumd_quote(to, line);
-        const bool is_late = minimises && minimises > line && (line == calculation || vz_gpumd_is(line, 0, "run"));
+        const bool is_late =
+            minimises && minimises > line && (line == calculation || vz_gpumd_is(line, 0, "run"));
         if (line == minimises)
             VZ_TRY(write_minimisation(line, to));
         else if (line == phonons)

@@ -111,9 +111,8 @@ vz_status vz_gpumd_finish_transport(vz_gpumd_protocol *protocol) {
     if (stage->hnemd && !stage->viscous) {
         vz_gpumd_note(stage->to, "the mean conductivity leaves out the first 'correlation_time'. "
                                  "Set it to the time in which the current settles.");
-        stage->correlation_time =
-            fmax(fmax(stage->correlation_time, 100 * protocol->timestep),
-                 TRANSIENT_SHARE * (double)stage->steps * protocol->timestep);
+        stage->correlation_time = fmax(fmax(stage->correlation_time, 100 * protocol->timestep),
+                                       TRANSIENT_SHARE * (double)stage->steps * protocol->timestep);
     }
     vz_gpumd_key(stage->to, "correlation_time: %.12g", stage->correlation_time);
     if (conducts && !protocol->stores_heat_current) {

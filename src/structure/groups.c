@@ -160,7 +160,8 @@ static int find_word(const vz_structure *structure, const char *column, int comp
     VZ_AUTO_FREE char *copy = properties->size ? vz_format("%s", properties->data + 1) : NULL;
     int start = 0;
     for (char *rest = copy; rest;) {
-        const char *name = strsep(&rest, ":"), *type = strsep(&rest, ":"), *text = strsep(&rest, ":");
+        const char *name = strsep(&rest, ":"), *type = strsep(&rest, ":"),
+                   *text = strsep(&rest, ":");
         int64_t width;
         if (!text || !vz_parse_integer(text, &width))
             break;
@@ -199,7 +200,10 @@ static vz_status choose(vz_comm comm, const vz_node *group, unsigned bit,
     VZ_AUTO_FREE double *values = NULL;
     if (keys.column)
         VZ_TRY(vz_node_context(
-            source->structure->path ? vz_source_column(comm, source, keys.column, (int)keys.component, &values) : read_custom_column(structure, &keys, &values), group));
+            source->structure->path
+                ? vz_source_column(comm, source, keys.column, (int)keys.component, &values)
+                : read_custom_column(structure, &keys, &values),
+            group));
     bool has_atoms = false;
     for (size_t i = 0; i < structure->count; i++)
         if (keys.invert != (meets(&keys, &structure->atoms[i]) && (!keys.atoms || numbered[i]) &&

@@ -19,7 +19,9 @@ const vz_option vz_recipe_options[] = {
     {KEY(input, NODE), "Instead of a shape: a structure file."},
     {GROUP(reading, vz_reading_options)},
     {KEY(merge, NODE), "Instead of a shape: a list of parts, each a file or a map of these keys."},
-    {KEY(repeat, INTEGERS), "Repeats the structure along its cell's vectors: [nx,ny,nz], or n along each periodic one.", .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
+    {KEY(repeat, INTEGERS),
+     "Repeats the structure along its cell's vectors: [nx,ny,nz], or n along each periodic one.",
+     .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
     {GROUP(defects, vz_defect_options)},
     {KEY(fix_surface, BOOL),
      "Si and Ge: fixes the atoms with fewer than four bonds, as dynamics with keating needs.",
@@ -34,7 +36,8 @@ static vz_status check_keys(const vz_recipe *recipe, const vz_node *given) {
                vz_build_options[0].help);
     VZ_REQUIRE(sources == 1, "give only one of 'shape', 'input' and 'merge'");
     for (const vz_option *option = vz_build_options; option->key && !has_shape; option++)
-        VZ_REQUIRE(!vz_node_find(given, option->key) || strcmp(option->key, "seed") == 0 || strcmp(option->key, "clearance") == 0,
+        VZ_REQUIRE(!vz_node_find(given, option->key) || strcmp(option->key, "seed") == 0 ||
+                       strcmp(option->key, "clearance") == 0,
                    "'%s' applies only to a shape", option->key);
     for (const vz_option *option = vz_reading_options; option->key && !recipe->input; option++)
         VZ_REQUIRE(!vz_node_find(given, option->key) || strcmp(option->key, "pbc") == 0,
@@ -60,7 +63,8 @@ static vz_status merge(vz_comm comm, const vz_recipe *recipe, vz_structure *stru
     }
     const double clearance = recipe->build.clearance;
     if (status == VZ_OK)
-        status = vz_merge(comm, parts, list->count, isnan(clearance) ? USUAL_CLEARANCE : clearance, structure);
+        status = vz_merge(comm, parts, list->count, isnan(clearance) ? USUAL_CLEARANCE : clearance,
+                          structure);
     structure->seed = recipe->build.seed;
     for (size_t p = 0; p < list->count; p++)
         vz_structure_free(&parts[p]);

@@ -1,11 +1,12 @@
-// The keys of `build`: a shape, a file or merged parts, and then copies, defects, a rotation and a shift. A part is
-// itself a source (source.h), so the two modules descend recursively through the keys.
+// The keys of `build`: a shape, a file or merged parts, and then copies, defects, a rotation and a
+// shift. A part is itself a source (source.h), so the two modules descend recursively through the
+// keys.
 #pragma once
 
-#include "structure/shapes/build.h"
-#include "structure/edits/placement.h"
-#include "structure/source.h"
 #include "structure/edits/defects.h"
+#include "structure/edits/placement.h"
+#include "structure/shapes/build.h"
+#include "structure/source.h"
 
 typedef struct {
     vz_build_settings build;

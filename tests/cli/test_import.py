@@ -151,8 +151,14 @@ def test_the_analyses_that_the_notes_name_run():
     "script, result",
     [
         ("replicate 2 2 2\ncompute_phonon 0.01", "phonons.h5"),
-        ("minimize fire 1e-5 99 1\ncompute_elastic 0.01\ncompute_cohesive 0.98 1.03 6", "elastic.h5"),
-        ("minimize fire 1e-5 99 1\nensemble nve\ntime_step 0\ndump_xyz 1 a.xyz\nrun 1", "relax.xyz"),
+        (
+            "minimize fire 1e-5 99 1\ncompute_elastic 0.01\ncompute_cohesive 0.98 1.03 6",
+            "elastic.h5",
+        ),
+        (
+            "minimize fire 1e-5 99 1\nensemble nve\ntime_step 0\ndump_xyz 1 a.xyz\nrun 1",
+            "relax.xyz",
+        ),
         ("ensemble pimd 2 20 20 100\nrun 2\nensemble trpmd 2\nrun 2", "md.h5md"),
     ],
 )
@@ -234,8 +240,14 @@ def test_a_script_is_refused_by_line_or_runs_with_every_line(model, seed):
         ("ensemble nve\nfix 4\nrun 1", "run.in:3: fix: model.xyz has no atoms in group 4"),
         ("ensemble nve\nfix 2 0\nrun 1", "run.in:3: fix: model.xyz has no grouping method 2"),
         ("ensemble nve\ndump_thermo 1 2\nrun 1", "run.in:3: dump_thermo: cannot translate the"),
-        ("ensemble nve\nadd_efield 0 1 0 0 1\nrun 1", "run.in:3: add_efield: the field acts on all"),
-        ("ensemble nve\nrun 1\ncompute_elastic 0.01", "run.in:4: compute_elastic: a run file holds"),
+        (
+            "ensemble nve\nadd_efield 0 1 0 0 1\nrun 1",
+            "run.in:3: add_efield: the field acts on all",
+        ),
+        (
+            "ensemble nve\nrun 1\ncompute_elastic 0.01",
+            "run.in:4: compute_elastic: a run file holds",
+        ),
         ("potential lj.txt\nensemble nve\nrun 1", "run.in:2: potential: a second one needs"),
         ("time_step 1 0.1\nensemble nph_mttk iso 0 0\nrun 1", "run.in:4: md would refuse this run"),
         ("run 1", "run.in:2: run: no 'ensemble'"),

@@ -29,7 +29,9 @@ def built(**keys):
 
 def shells(atoms, reach=4.3):
     """The sorted distances to all neighbours, which tell a structure in any orientation."""
-    counts = [int(reach / h) + 1 if p else 0 for h, p in zip(heights(atoms), atoms.pbc, strict=True)]
+    counts = [
+        int(reach / h) + 1 if p else 0 for h, p in zip(heights(atoms), atoms.pbc, strict=True)
+    ]
     shifts = np.array([*itertools.product(*(range(-n, n + 1) for n in counts))])
     atoms = atoms.copy()
     atoms.wrap()
@@ -118,7 +120,9 @@ def test_any_three_directions_give_the_same_crystal(seed):
 
 def test_a_cif_with_rounded_coordinates_is_a_unit_cell():
     """Bismuth's hexagonal cell holds three primitive ones, which are found despite the rounding."""
-    unit = crystal("Bi", [(0, 0, 0.2339)], spacegroup=166, cellpar=[4.546, 4.546, 11.862, 90, 90, 120])
+    unit = crystal(
+        "Bi", [(0, 0, 0.2339)], spacegroup=166, cellpar=[4.546, 4.546, 11.862, 90, 90, 120]
+    )
     unit.set_scaled_positions(unit.get_scaled_positions().round(4))
     unit.write("unit.cif")
     atoms = built(shape="crystal", unit_cell="unit.cif", cells=[2, 1, 1])

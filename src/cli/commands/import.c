@@ -44,7 +44,8 @@ static vz_status check_keys(const char *path, const vz_gpumd_import *result) {
     return vz_options_parse((*command)->options, &keys, filled);
 }
 
-// The command has the last word on what it can do. Its objection to a stage goes to that one's line.
+// The command has the last word on what it can do. Its objection to a stage goes to that one's
+// line.
 static vz_status translate(const char *input, const char *path, vz_gpumd_import *result) {
     VZ_TRY(vz_gpumd_translate(input, path, result));
     const vz_status status = check_keys(path, result);

@@ -122,7 +122,8 @@ static vz_status plan_sizes(const vz_node *structure, cli_study *study) {
     VZ_REQUIRE(build.cells.count % 2 || !isnan(build.radius) || build.shells != VZ_UNSET, "%s",
                need);
     const char *shape = vz_node_find(structure, "shape")->text;
-    VZ_REQUIRE(strcasecmp(shape, "wire") != 0 && strcasecmp(shape, "stack") != 0 && !build.shell && isnan(build.length),
+    VZ_REQUIRE(strcasecmp(shape, "wire") != 0 && strcasecmp(shape, "stack") != 0 && !build.shell &&
+                   isnan(build.length),
                "mode=weak cannot grow a cylinder, a wire, a stack or a dot with a shell");
     const bool is_slab = strcasecmp(shape, "slab") == 0;
     for (size_t c = 0; c < study->count; c++) {

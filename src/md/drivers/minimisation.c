@@ -84,7 +84,8 @@ static vz_status relax(vz_md *md, bool is_kept) {
                                memory->atom_numbers.data));
     const double first_force = job.largest_force, fmax = stage->relax.fmax;
     for (unsigned alerts = 0; job.largest_force >= fmax;) {
-        if (stage->may_stop_short && vz_relaxation_evaluations(&job) >= stage->relax.max_evaluations)
+        if (stage->may_stop_short &&
+            vz_relaxation_evaluations(&job) >= stage->relax.max_evaluations)
             break;
         VZ_TRY(save(md, &job, alerts));
         alerts = (md->request.monitor->should_stop() ? STOP : 0U) |
@@ -103,10 +104,10 @@ static vz_status relax(vz_md *md, bool is_kept) {
     vz_md_measure(md, 1);
     if (md->plan.settings->stages)
         vz_buffer_print(&md->summary, "stage %-4d ", vz_md_stage_index(md) + 1);
-    vz_buffer_print(
-        &md->summary, "%s %lld evaluations: energy %.8f eV, largest force %.3g eV/Å\n",
- job.largest_force < fmax ? "relaxed in" : "not yet relaxed after",
-        vz_relaxation_evaluations(&job), md->thermo.potential_energy, job.largest_force);
+    vz_buffer_print(&md->summary, "%s %lld evaluations: energy %.8f eV, largest force %.3g eV/Å\n",
+                    job.largest_force < fmax ? "relaxed in" : "not yet relaxed after",
+                    vz_relaxation_evaluations(&job), md->thermo.potential_energy,
+                    job.largest_force);
     return VZ_OK;
 }
 

@@ -73,7 +73,8 @@ static vz_status parse_relax(vz_md_stage *stage) {
         return VZ_BAD_VALUE(node, "expected true, or a map such as {fmax: 0.01, cell: true}");
     const vz_node none = {VZ_NODE_MAP};
     relax_keys keys;
-    VZ_TRY(vz_options_parse(relax_options, node && node->kind == VZ_NODE_MAP ? node : &none, &keys));
+    VZ_TRY(
+        vz_options_parse(relax_options, node && node->kind == VZ_NODE_MAP ? node : &none, &keys));
     stage->relax = keys.relax;
     stage->may_stop_short = !keys.must_converge;
     return VZ_OK;

@@ -116,8 +116,9 @@ static vz_status choose_guests(vz_comm comm, const vz_structure *structure, int 
         int64_t count;
         VZ_TRY(parse_element(guests, &guests->children[c], &guest));
         VZ_TRY(parse_amount(guests->children[c].text, drawn.total, &count));
-        VZ_REQUIRE(taken + count <= drawn.total, "together they need more than the %lld atoms of %s",
-                   (long long)drawn.total, vz_element_symbol(host));
+        VZ_REQUIRE(taken + count <= drawn.total,
+                   "together they need more than the %lld atoms of %s", (long long)drawn.total,
+                   vz_element_symbol(host));
         for (size_t i = 0; i < structure->count; i++)
             if (drawn.places[i] >= taken && drawn.places[i] < taken + count)
                 chosen[i] = (uint8_t)guest;
@@ -149,7 +150,8 @@ vz_status vz_defects_apply(vz_comm comm, const vz_defects *defects, int64_t seed
                            vz_structure *structure) {
     const vz_node *vacancies = defects->vacancies, *substitutions = defects->substitutions;
     if (vacancies)
-        VZ_TRY(vz_node_context(make_vacancies(comm, vacancies, (uint64_t)seed, structure), vacancies));
+        VZ_TRY(
+            vz_node_context(make_vacancies(comm, vacancies, (uint64_t)seed, structure), vacancies));
     if (substitutions)
         VZ_TRY(vz_node_context(substitute(comm, substitutions, (uint64_t)seed, structure),
                                substitutions));

@@ -1,9 +1,9 @@
 // Dots and wires of Si and Ge: a core, and any shells around it, on one diamond lattice.
 #pragma once
 
-#include "structure/shapes/build.h"
 #include "structure/composition.h"
 #include "structure/heterostructures/profile.h"
+#include "structure/shapes/build.h"
 
 typedef enum { VZ_BOX, VZ_BALL, VZ_CYLINDER } vz_core_form;
 

@@ -1,8 +1,8 @@
 // Layers of Si and Ge grown along [001], which is z: quantum wells and superlattices.
 #pragma once
 
-#include "structure/shapes/build.h"
 #include "structure/heterostructures/profile.h"
+#include "structure/shapes/build.h"
 
 // Zero-initialise to start, and free also after a failure.
 typedef struct {

@@ -2,41 +2,60 @@
 
 #include "core/vector.h"
 #include "structure/composition.h"
+#include "structure/edits/records.h"
 #include "structure/heterostructures/core_shell.h"
 #include "structure/heterostructures/donors.h"
-#include "structure/shapes/shapes.h"
-#include "structure/source.h"
-#include "structure/edits/records.h"
+#include "structure/heterostructures/stack.h"
+#include "structure/heterostructures/wire.h"
 #include "structure/shapes/molecules.h"
 #include "structure/shapes/oriented.h"
 #include "structure/shapes/polycrystal.h"
-#include "structure/heterostructures/stack.h"
-#include "structure/heterostructures/wire.h"
+#include "structure/shapes/shapes.h"
+#include "structure/source.h"
 
 #include <string.h>
 
 // The first four shapes are the vz_crystal_kinds.
-enum { SLAB = VZ_DIAMOND + 1, SPHERE, ICOSAHEDRON, DECAHEDRON, OCTAHEDRON, DOT, WIRE, STACK, CRYSTAL, CYLINDER, POLYCRYSTAL, MOLECULES };
+enum {
+    SLAB = VZ_DIAMOND + 1,
+    SPHERE,
+    ICOSAHEDRON,
+    DECAHEDRON,
+    OCTAHEDRON,
+    DOT,
+    WIRE,
+    STACK,
+    CRYSTAL,
+    CYLINDER,
+    POLYCRYSTAL,
+    MOLECULES
+};
 
 #define THINNEST_WIRE 3.0 // Å; a smaller radius would leave atoms without a chain of bonds
 
 static const char *const shape_names[] = {"fcc",         "bcc",        "hcp",
                                           "diamond",     "slab",       "sphere",
                                           "icosahedron", "decahedron", "truncated_octahedron",
-                                          "dot",         "wire",       "stack", "crystal", "cylinder", "polycrystal", "molecules",
-                                          NULL};
+                                          "dot",         "wire",       "stack",
+                                          "crystal",     "cylinder",   "polycrystal",
+                                          "molecules",   NULL};
 static const char *const lattice_names[] = {"fcc", "bcc", "hcp", "diamond", NULL};
 
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_build_settings, name)
 
 const vz_option vz_build_options[] = {
     {KEY(shape, CHOICE),
-     "What to build: a periodic crystal, a slab, a particle, a wire, a polycrystal or a box of molecules; or a dot or a stack of layers of Si and Ge.",
+     "What to build: a periodic crystal, a slab, a particle, a wire, a polycrystal or a box of "
+     "molecules; or a dot or a stack of layers of Si and Ge.",
      .choices = shape_names},
     {KEY(element, NODE), "A symbol, or a random alloy: [Au,Ag] for equal shares, {Au: 3, Ag: 1} "
                          "for others. Dot and wire: the core, by default Si."},
-    {KEY(unit_cell, NODE), "Crystal, slab, sphere, cylinder, wire and polycrystal, instead of element: a structure file or a map of these keys, whose cell is that of the crystal."},
-    {KEY(orient, NODE), "Crystal and sphere: the crystal's directions along x, y and z, as in [[1,1,0],[-1,1,0],[0,0,1]]. A cell is then the shortest period along each."},
+    {KEY(unit_cell, NODE),
+     "Crystal, slab, sphere, cylinder, wire and polycrystal, instead of element: a structure file "
+     "or a map of these keys, whose cell is that of the crystal."},
+    {KEY(orient, NODE),
+     "Crystal and sphere: the crystal's directions along x, y and z, as in "
+     "[[1,1,0],[-1,1,0],[0,0,1]]. A cell is then the shortest period along each."},
     {KEY(cells, INTEGERS),
      "Crystal and dot: unit cells, n or [nx,ny,nz]. Slab: surface cells and layers, "
      "[nx,ny,layers]. Stack: n or [nx,ny]. Wire: periods along its axis, by default 1.",
@@ -45,17 +64,26 @@ const vz_option vz_build_options[] = {
      "Size of a regular particle; 1 is a single atom. 4 gives an icosahedron of 147 atoms.",
      .sign = VZ_POSITIVE, .most = 1000},
     {KEY(radius, REAL),
-     "Sphere and dot: it holds the sites this close to a central one. Wire and cylinder: to its axis. A shell "
+     "Sphere and dot: it holds the sites this close to a central one. Wire and cylinder: to its "
+     "axis. A shell "
      "adds to it.",
      "Å", .sign = VZ_POSITIVE, .most = 1e5},
     {KEY(length, REAL), "Cylinder: its length, along z.", "Å", .sign = VZ_POSITIVE, .most = 1e7},
-    {KEY(box, REALS), "Polycrystal and molecules: the periodic box's edge, or [x,y,z].", "Å", .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
-    {KEY(grains, INTEGER), "Polycrystal: the number of randomly placed and oriented grains.", .sign = VZ_POSITIVE, .most = 1e6},
+    {KEY(box, REALS), "Polycrystal and molecules: the periodic box's edge, or [x,y,z].", "Å",
+     .longest = 3, .sign = VZ_POSITIVE, .most = 1e6},
+    {KEY(grains, INTEGER), "Polycrystal: the number of randomly placed and oriented grains.",
+     .sign = VZ_POSITIVE, .most = 1e6},
     {KEY(molecule, NODE), "Molecules: a structure file with the one to copy."},
-    {KEY(count, INTEGER), "Molecules, instead of box: the number of copies, in a cube.", .sign = VZ_POSITIVE, .most = 4e9},
-    {KEY(density, REAL), "Molecules: the box's mass density.", "g/cm³", .sign = VZ_POSITIVE, .most = 1000},
-    {KEY(clearance, REAL), "The least distance between atoms of different parts of a merge, grains or molecules. Default: 1, 0.7 of the shortest bond, and 2.", "Å", .sign = VZ_NOT_NEGATIVE, .most = 20},
-    {KEY(lattice, CHOICE), "The lattice of a shape that does not name one. Default: the main element's own.",
+    {KEY(count, INTEGER), "Molecules, instead of box: the number of copies, in a cube.",
+     .sign = VZ_POSITIVE, .most = 4e9},
+    {KEY(density, REAL), "Molecules: the box's mass density.", "g/cm³", .sign = VZ_POSITIVE,
+     .most = 1000},
+    {KEY(clearance, REAL),
+     "The least distance between atoms of different parts of a merge, grains or molecules. "
+     "Default: 1, 0.7 of the shortest bond, and 2.",
+     "Å", .sign = VZ_NOT_NEGATIVE, .most = 20},
+    {KEY(lattice, CHOICE),
+     "The lattice of a shape that does not name one. Default: the main element's own.",
      .choices = lattice_names},
     {KEY(lattice_constant, REAL),
      "Edge of the cubic cell (fcc for particles), or a of hcp. Default: the mean of the elements' "
@@ -64,8 +92,9 @@ const vz_option vz_build_options[] = {
      "Å", .sign = VZ_POSITIVE, .most = 1000},
     {KEY(c_over_a, REAL), "Axial ratio of hcp. Default: the element's own, or the ideal one.",
      .sign = VZ_POSITIVE, .most = 100},
-    {KEY(surface, INTEGERS), "Slab: Miller indices. Default: [1,1,1], or [0,0,1] for hcp and a unit_cell.",
-     .longest = 3, .most = VZ_LARGEST_INDEX},
+    {KEY(surface, INTEGERS),
+     "Slab: Miller indices. Default: [1,1,1], or [0,0,1] for hcp and a unit_cell.", .longest = 3,
+     .most = VZ_LARGEST_INDEX},
     {KEY(vacuum, REAL),
      "Slab: room below and above it in the cell, which is open along z. Default: 10.", "Å",
      .sign = VZ_NOT_NEGATIVE, .most = 1e6},
@@ -79,7 +108,8 @@ const vz_option vz_build_options[] = {
     {KEY(truncation, INTEGER), "With edge: the layers cut off each tip. Default: (edge - 1)/3.",
      .sign = VZ_NOT_NEGATIVE, .most = 1500},
     {KEY(axis, INTEGERS),
-     "Wire and cylinder: the crystal's direction that lies along z. With a shell it is [1,0,0], [1,1,0] or [1,1,1]. Default: [0,0,1].",
+     "Wire and cylinder: the crystal's direction that lies along z. With a shell it is [1,0,0], "
+     "[1,1,0] or [1,1,1]. Default: [0,0,1].",
      .longest = 3, .most = VZ_LARGEST_INDEX},
     {KEY(layers, NODE), "Stack: a list from the bottom up, such as [{element: Ge, thickness: 50}, "
                         "{element: Si, planes: 8}]. A layer may have graded_to, its composition at "
@@ -103,7 +133,8 @@ const vz_option vz_build_options[] = {
 
 #define FOR(shape) (1U << (shape))
 #define FOR_CRYSTALS ((FOR(SLAB) - 1) | FOR(CRYSTAL))
-#define FOR_ANY_LATTICE (FOR(CRYSTAL) | FOR(SLAB) | FOR(SPHERE) | FOR(CYLINDER) | FOR(WIRE) | FOR(POLYCRYSTAL))
+#define FOR_ANY_LATTICE                                                                            \
+    (FOR(CRYSTAL) | FOR(SLAB) | FOR(SPHERE) | FOR(CYLINDER) | FOR(WIRE) | FOR(POLYCRYSTAL))
 #define FOR_PARTICLES (FOR(ICOSAHEDRON) | FOR(DECAHEDRON) | FOR(OCTAHEDRON))
 #define FOR_DEVICES (FOR(DOT) | FOR(WIRE) | FOR(STACK))
 
@@ -117,7 +148,8 @@ static vz_status check_keys(const vz_build_settings *settings) {
         {"cells", settings->cells.count > 0, settings->shape != WIRE,
          FOR_CRYSTALS | FOR(SLAB) | FOR_DEVICES},
         {"shells", settings->shells != VZ_UNSET, true, FOR_PARTICLES},
-        {"radius", !isnan(settings->radius), true, FOR(SPHERE) | FOR(DOT) | FOR(WIRE) | FOR(CYLINDER)},
+        {"radius", !isnan(settings->radius), true,
+         FOR(SPHERE) | FOR(DOT) | FOR(WIRE) | FOR(CYLINDER)},
         {"length", !isnan(settings->length), false, FOR(CYLINDER)},
         {"box", settings->box.count > 0, true, FOR(POLYCRYSTAL) | FOR(MOLECULES)},
         {"grains", settings->grains != VZ_UNSET, false, FOR(POLYCRYSTAL)},
@@ -180,7 +212,8 @@ static vz_status check_material(const vz_build_settings *settings) {
         return VZ_OK;
     VZ_REQUIRE(FOR(settings->shape) & FOR_ANY_LATTICE,
                "shape=%s has its own lattice; 'unit_cell' applies to a crystal, slab, sphere, "
-               "cylinder, wire or polycrystal", shape_names[settings->shape]);
+               "cylinder, wire or polycrystal",
+               shape_names[settings->shape]);
     VZ_REQUIRE(!settings->element && settings->lattice < 0 && isnan(settings->lattice_constant) &&
                    isnan(settings->c_over_a),
                "'unit_cell' takes the place of 'element', 'lattice', 'lattice_constant' and "
@@ -278,7 +311,8 @@ static vz_status visit_wire(vz_comm comm, const vz_build_settings *settings, dou
                THINNEST_WIRE);
     const double periods = settings->cells.count ? settings->cells.values[0] : 1;
     *cell = (vz_cell){{{width}, {0, width}, {0, 0, periods * unit.edges[2]}}, {false, false, true}};
-    VZ_TRY(vz_structure_check_size(comm, M_PI * radius * radius * cell->vectors[2][2] * 8 / pow(constant, 3)));
+    VZ_TRY(vz_structure_check_size(comm, M_PI * radius * radius * cell->vectors[2][2] * 8 /
+                                             pow(constant, 3)));
     vz_shape_wire(&unit, radius, (int64_t)periods, sites);
     return VZ_OK;
 }
@@ -296,8 +330,8 @@ static vz_status visit_shape(vz_comm comm, const vz_build_settings *settings, vz
         return visit_wire(comm, settings, crystal.constant, sites, cell);
     } else if (settings->shape == SPHERE) {
         const double volume = unit.vectors[0][0] * unit.vectors[1][1] * unit.vectors[2][2];
-        VZ_TRY(
-            vz_structure_check_size(comm, 4 * M_PI / 3 * pow(settings->radius, 3) * unit.site_count / volume));
+        VZ_TRY(vz_structure_check_size(comm, 4 * M_PI / 3 * pow(settings->radius, 3) *
+                                                 unit.site_count / volume));
         vz_shape_sphere(&unit, settings->radius, sites);
     } else {
         return visit_particle(comm, settings, crystal.constant / sqrt(2), sites);

@@ -1,5 +1,5 @@
-// Builds crystals, slabs, particles, dots, wires, stacks, polycrystals and boxes of molecules from a
-// few keys. Each rank builds only its own slice.
+// Builds crystals, slabs, particles, dots, wires, stacks, polycrystals and boxes of molecules from
+// a few keys. Each rank builds only its own slice.
 #pragma once
 
 #include "core/atoms.h"

@@ -107,7 +107,8 @@ void vz_plane_basis(double outer[3][3], const double miller[3], double vectors[3
     for (int a = 0; a < 3; a++) {
         double reciprocal[3];
         vz_cross(outer[(a + 1) % 3], outer[(a + 2) % 3], reciprocal);
-        vz_add_scaled(normal, vz_dot(reciprocal, outer[a]) < 0 ? -miller[a] : miller[a], reciprocal);
+        vz_add_scaled(normal, vz_dot(reciprocal, outer[a]) < 0 ? -miller[a] : miller[a],
+                      reciprocal);
     }
     vz_normalise(normal);
     lay_in_plane(vectors, normal);

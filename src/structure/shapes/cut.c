@@ -90,7 +90,8 @@ vz_status vz_cut_region(vz_comm comm, const vz_motif *motif, const vz_region *re
     structure->first = slice.first;
     structure->count = slice.count;
     structure->atoms = VZ_NEW(vz_atom, slice.count);
-    vz_cut_visit(motif, region,
-                 &(vz_cutting){0, slice.first, slice.first + (int64_t)slice.count, structure->atoms});
+    vz_cut_visit(
+        motif, region,
+        &(vz_cutting){0, slice.first, slice.first + (int64_t)slice.count, structure->atoms});
     return VZ_OK;
 }

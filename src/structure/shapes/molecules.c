@@ -117,8 +117,8 @@ static vz_status find_pushes(packing *job, const vz_structure *structure, push *
     for (size_t i = 0; i < job->near.owned; i++)
         owned[i] = push_on(job, i);
     const vz_atom *atoms = job->comm.size > 1 ? job->near.domain : structure->atoms;
-    VZ_AUTO_FREE push *even =
-        vz_domains_collect(job->comm, structure->total, atoms, job->near.owned, owned, sizeof *owned);
+    VZ_AUTO_FREE push *even = vz_domains_collect(job->comm, structure->total, atoms,
+                                                 job->near.owned, owned, sizeof *owned);
     *pushes = vz_slices_from_even(&job->slices, even, sizeof *even);
     return VZ_OK;
 }
@@ -222,7 +222,8 @@ vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, vz_
         volume += molecule->sites[s].mass * GRAMS_PER_CM3 / settings->density;
     const vz_reals *given = &settings->box;
     for (int a = 0; a < 3; a++)
-        box[a] = given->count ? given->values[a % given->count] : cbrt(volume * (double)settings->count);
+        box[a] =
+            given->count ? given->values[a % given->count] : cbrt(volume * (double)settings->count);
     const double copies = rint(box[0] * box[1] * box[2] / volume);
     VZ_REQUIRE(copies >= 1, "box: one molecule needs %.4g Å³ at this density", volume);
     VZ_TRY(vz_structure_check_size(comm, copies * molecule->count));

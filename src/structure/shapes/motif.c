@@ -44,7 +44,8 @@ static vz_tensor duals_of(const vz_motif *motif) {
 }
 
 // Whether one of the first `count` sites is like this atom, up to a lattice vector.
-static bool has_site(const vz_motif *motif, const vz_tensor *duals, int count, const vz_atom *atom) {
+static bool has_site(const vz_motif *motif, const vz_tensor *duals, int count,
+                     const vz_atom *atom) {
     for (const vz_atom *site = motif->sites; site < motif->sites + count; site++) {
         if (site->element != atom->element || site->mass != atom->mass ||
             site->charge != atom->charge)

@@ -56,7 +56,8 @@ static vz_status cut_cell(vz_comm comm, const vz_motif *motif, vz_tensor vectors
                           vz_structure *structure) {
     structure->cell = (vz_cell){.periodic = {true, true, true}};
     memcpy(structure->cell.vectors, vectors.m, sizeof vectors.m);
-    VZ_TRY(vz_structure_check_size(comm, vz_cell_volume(&structure->cell) / vz_motif_volume(motif)));
+    VZ_TRY(
+        vz_structure_check_size(comm, vz_cell_volume(&structure->cell) / vz_motif_volume(motif)));
     const vz_tensor duals = vz_tensor_transpose(vz_tensor_inverse(vectors));
     vz_half_space faces[6] = {{{0}, 0}};
     for (int a = 0; a < 3; a++) {

@@ -80,8 +80,8 @@ static vz_status find_shortest_bond(const vz_motif *motif, double *bond) {
     VZ_TRY(vz_neighbourhood_find(VZ_COMM_SELF, &cell, *bond, 1, &near));
     for (size_t i = 0; i < near.owned; i++)
         for (int n = 0; n < near.lists.of[i].count; n++)
-            *bond = fmin(*bond, sqrt(vz_pair_vector(&near, i, near.lists.of[i].sites[n],
-                                                    (double[3]){0})));
+            *bond = fmin(*bond,
+                         sqrt(vz_pair_vector(&near, i, near.lists.of[i].sites[n], (double[3]){0})));
     return VZ_OK;
 }
 
@@ -97,9 +97,9 @@ static vz_status mark_overlaps(vz_comm comm, const vz_structure *structure, doub
             marks[i] |= near.points[j].id < near.points[i].id &&
                         vz_pair_vector(&near, i, j, (double[3]){0}) < clearance * clearance;
         }
-    *dropped = vz_domains_collect(comm, structure->total,
-                                  comm.size > 1 ? near.domain : structure->atoms, near.owned, marks,
-                                  sizeof *marks);
+    *dropped =
+        vz_domains_collect(comm, structure->total, comm.size > 1 ? near.domain : structure->atoms,
+                           near.owned, marks, sizeof *marks);
     return VZ_OK;
 }
 
@@ -114,7 +114,8 @@ vz_status vz_polycrystal(vz_comm comm, const vz_build_settings *settings, const 
                    2 * bond);
     }
     const double atoms = box[0] * box[1] * box[2] / vz_motif_volume(motif),
-                 clearance = isnan(settings->clearance) ? USUAL_CLEARANCE * bond : settings->clearance;
+                 clearance =
+                     isnan(settings->clearance) ? USUAL_CLEARANCE * bond : settings->clearance;
     VZ_TRY(vz_structure_check_size(comm, atoms));
     VZ_REQUIRE(atoms >= SMALLEST_GRAIN * (double)settings->grains,
                "grains: the box holds about %.0f atoms, and each grain needs %d", atoms,

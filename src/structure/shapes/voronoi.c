@@ -70,7 +70,8 @@ static double find_reach(vz_comm comm, const vz_voronoi *voronoi, double guess) 
 static double choose_bins(int count, vz_voronoi *voronoi) {
     const double *box = voronoi->box;
     double width = cbrt(box[0] * box[1] * box[2] / count);
-    while (fmax(box[0] / width, 1) * fmax(box[1] / width, 1) * fmax(box[2] / width, 1) > 1.5 * count)
+    while (fmax(box[0] / width, 1) * fmax(box[1] / width, 1) * fmax(box[2] / width, 1) >
+           1.5 * count)
         width *= 1.1;
     for (int a = 0; a < 3; a++)
         voronoi->bins[a] = (int)fmax(box[a] / width, 1);
