@@ -110,22 +110,25 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                           : calculation ? "elastic"
                           : minimises   ? "relax"
                                         : "eval";
-    for (const vz_gpumd_line *line = script->lines; line < script->lines + script->count; line++) {
+    for (size_t n = 0; n < script->count; n++) {
+        const vz_gpumd_line *line = &script->lines[n];
         if (is_settled_elsewhere(line) && line != protocol->tensor_model)
             continue;
         vz_gpumd_quote(to, line);
-        const bool is_late =
-            minimises && minimises > line && (line == calculation || vz_gpumd_is(line, 0, "run"));
-        if (line == minimises)
+        const bool is_late = minimises && minimises > line &&
+                             ((calculation && line == calculation) || vz_gpumd_is(line, 0, "run"));
+        if (minimises && line == minimises)
             VZ_TRY(write_minimisation(line, to));
-        else if (line == phonons)
+        else if (phonons && line == phonons)
             VZ_TRY(write_phonons(line, to));
-        else if (line == elastic && !phonons && !is_late)
+        else if (elastic && line == elastic && !phonons && !is_late)
             VZ_TRY(write_elastic(line, to));
-        else if (line == cohesive && !phonons && !is_late)
+        else if (cohesive && line == cohesive && !phonons && !is_late)
             VZ_TRY(write_cohesive(line, to));
         else
-            VZ_GPUMD_REQUIRE(line, only_writes(line) && !is_late && !(calculation && line == run),
+            VZ_GPUMD_REQUIRE(line,
+                             only_writes(line) && !is_late &&
+                                 !(calculation && vz_gpumd_is(line, 0, "run")),
                              "a run file holds one command, and this one is for '%s'; give this "
                              "line a script of its own",
                              to->result->command);

@@ -218,7 +218,7 @@ def test_a_seed_gives_the_same_atoms_on_any_ranks(keys):
         (dict(shape="fcc", cells=1, element="Au", fix_surface=True), "atom 0 is Au"),
         (dict(shape="wire", cells=2), "give 'radius'"),
         (dict(shape="wire", radius=2), "radius: a wire needs at least 3 Å"),
-        (dict(shape="wire", radius=5, axis=[1, 1, 2]), "axis: expected"),
+        (dict(shape="wire", radius=5, axis=[1, 1, 2], substrate="Ge"), "axis: expected"),
         (dict(shape="wire", radius=5, cells=[1, 1, 2]), "cells: a wire takes one number"),
         (dict(shape="dot", radius=5, interface_width=2), "needs a 'shell'"),
         (dict(shape="dot", radius=5, shell=counted("Ge", 2)), "shell: 'planes' applies to a stack"),
