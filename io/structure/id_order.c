@@ -9,6 +9,30 @@ static const vz_row_tag *tag_of(const vz_buffer *rows, size_t size, size_t row) 
     return (const void *)(rows->data + row * size);
 }
 
+// Moves row items[r] to place r, along the cycles of the permutation, so that no second copy of the
+// rows is needed. The rows of the next moves are fetched meanwhile.
+static void permute(vz_buffer *rows, size_t size, uint64_t *items, size_t count) {
+    enum { AHEAD = 8 };
+    VZ_AUTO_FREE char *first = vz_alloc(1, size);
+    for (size_t start = 0; start < count; start++) {
+        size_t to = start, from = vz_sort_payload(items[start]), coming = from;
+        if (from == start)
+            continue;
+        for (int n = 0; n < AHEAD; n++)
+            coming = vz_sort_payload(items[coming]);
+        memcpy(first, rows->data + start * size, size);
+        for (; from != start; to = from, from = vz_sort_payload(items[from])) {
+            coming = vz_sort_payload(items[coming]);
+            __builtin_prefetch(rows->data + coming * size);
+            __builtin_prefetch(rows->data + (coming + 1) * size - 1);
+            memcpy(rows->data + to * size, rows->data + from * size, size);
+            items[to] = to;
+        }
+        memcpy(rows->data + to * size, first, size);
+        items[to] = to;
+    }
+}
+
 // A stable radix sort, by the low halves of the ids and then by the high ones.
 static void sort_own(vz_buffer *rows, size_t size) {
     const size_t count = rows->size / size;
@@ -31,11 +55,7 @@ static void sort_own(vz_buffer *rows, size_t size) {
         }
         vz_sort(items, items + count, count);
     }
-    char *sorted = vz_realloc(NULL, count, size);
-    for (size_t r = 0; r < count; r++)
-        memcpy(sorted + r * size, tag_of(rows, size, vz_sort_payload(items[r])), size);
-    free(rows->data);
-    *rows = (vz_buffer){sorted, count * size, count * size};
+    permute(rows, size, items, count);
 }
 
 // How many of the sorted rows have an id of at most this.

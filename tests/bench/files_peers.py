@@ -32,6 +32,7 @@ def test_files_of_pymatgen():
     Poscar(structure, selective_dynamics=flags, velocities=velocities).write_file("POSCAR")
     Path("POSCAR4").write_text(Poscar(structure, "title").get_str(False, vasp4_compatible=True))
     structure.to("p1.cif")
+    structure.remove_site_property("velocities")  # it would copy Å/fs into a file without units
     LammpsData.from_structure(structure, atom_style="charge").write_file("a.data")
     Trajectory.from_structures(2 * [structure], constant_lattice=False).write_Xdatcar("XDATCAR")
     for path in "POSCAR4", "p1.cif", "a.data", "XDATCAR", "POSCAR":
@@ -79,8 +80,6 @@ def test_files_of_ovito():
     source = ovito.import_file("in.data")
     columns = ["Particle Identifier", "Particle Type", "Position", "Velocity", "Mass"]
     for path, form, keys in [
-        ("a.vasp", "vasp", {}),
-        ("reduced.vasp", "vasp", {"reduced": True}),
         ("a.data", "lammps/data", {"atom_style": "full"}),
         ("labels.data", "lammps/data", {"export_type_names": True}),
         ("general.data", "lammps/data", {"restricted_triclinic": False}),
@@ -88,11 +87,15 @@ def test_files_of_ovito():
         ("general.dump", "lammps/dump", {"columns": columns, "restricted_triclinic": False}),
     ]:
         ovito.export_file(source, path, form, **keys)
-        # OVITO copies velocities into a POSCAR in whatever unit it read them.
         (seen,) = through_xyz(path)
         assert largest_gap(seen, atoms) < 1e-6, path
-        if form != "vasp":
-            assert_allclose(seen.get_velocities(), atoms.get_velocities(), rtol=1e-5)
+        assert_allclose(seen.get_velocities(), atoms.get_velocities(), rtol=1e-5)
+    ovito.export_file(source, "a.vasp", "vasp")  # with the velocities still in Å/ps
+    assert "Å/ps" in refusal("info", "a.vasp")
+    ase.io.write("rest.data", atoms, "lammps-data", masses=True)
+    for reduced in False, True:
+        ovito.export_file(ovito.import_file("rest.data"), "a.vasp", "vasp", reduced=reduced)
+        assert largest_gap(through_xyz("a.vasp")[0], atoms) < 1e-6
 
 
 @pytest.mark.parametrize("path", ["a.vasp", "a.cif", "a.data", "a.lammpstrj"])

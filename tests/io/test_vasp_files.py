@@ -79,6 +79,7 @@ def test_velocities_of_a_contcar_are_not_scaled(before):
         (edited("1 1", "2"), "2 elements, but 1 numbers"),
         (edited(" 1 2 0", " 1 2,5 0"), "in:4: expected a finite number for a cell vector"),
         (POSCAR + "Direct" + VELOCITIES, "per time step"),
+        (POSCAR + "\n1.5 0 0\n0 2.5 0\n", "if they are in Å/ps"),
     ],
 )
 def test_faults_of_a_poscar(text, cause):

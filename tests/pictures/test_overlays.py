@@ -54,6 +54,7 @@ def test_the_melting_point_is_marked_in_the_run_and_in_its_table():
     with h5py.File("md.h5md", "r+") as file:  # a real melt would take a hundred times the steps
         target = np.linspace(300, 1500, 1000)
         file["thermo/temperature"][:] = target * np.random.default_rng(1).normal(1, 0.02, 1000)
+        file["thermo/kinetic_energy"][:] = 48 * units.kB * file["thermo/temperature"][:]
         file["thermo/potential_energy"][:] = 32 * (1.5 * units.kB * target + 0.1 * (target > 1050))
     summary = verlitz("analyze", "md.h5md", kind="caloric").stdout
     melting = re.search(r"melts at (\d+) K", summary)

@@ -13,14 +13,22 @@
 
 enum { CARBON = 6 };
 
-// After the line's own numbers, a row has room for these.
+// If further columns are wanted, a row ends with the line's own numbers, and room for these.
 enum { ID, FORCE, EXTRAS = FORCE + 3 };
 
 typedef struct {
     vz_row_tag tag;
-    int64_t element;
+    double position[3], velocity[3], mass, charge;
+    int element;
     double values[];
 } row;
+
+_Static_assert(sizeof(row) >= sizeof(vz_atom), "atoms replace the rows");
+
+// Each is 1 if any atom is so.
+typedef struct {
+    int64_t has_labels, has_long_ids, has_other_than_carbon, has_later_types, has_gaps;
+} survey;
 
 typedef struct {
     vz_structure_file *file;
@@ -28,6 +36,8 @@ typedef struct {
     vz_word *words; // of the latest line
     vz_buffer rows;
     size_t row_size;
+    bool keeps_values, has_velocities;
+    survey found;
 } reader;
 
 static void free_reader(reader *in) {
@@ -44,6 +54,10 @@ bool vz_lammps_dump_recognise(const char *head) {
     return vz_starts_with(vz_head_next_filled(&head).text, "ITEM:");
 }
 
+static bool is_count(double value) {
+    return value >= 0 && value < 0x1p53 && value == (double)(int64_t)value;
+}
+
 static const vz_word *word_of(const reader *in, vz_dump_field field) {
     return in->header.word[field] < 0 ? NULL : &in->words[in->header.word[field]];
 }
@@ -58,7 +72,7 @@ static vz_status find_element(const reader *in, int *element) {
     const bool is_numbered = type && !isnan(type->value);
     const vz_word *name = symbol ? symbol : label ? label : is_numbered ? NULL : type;
     const int named = name ? vz_element_find(name->text) : 0;
-    VZ_TEXT_REQUIRE(text, !is_numbered || (type->value >= 1 && type->value == rint(type->value)),
+    VZ_TEXT_REQUIRE(text, !is_numbered || (type->value >= 1 && is_count(type->value)),
                     "'%.40s' is no atom type", type->text);
     if (hints->type_count > 0 && (is_numbered || (!name && hints->type_count == 1))) {
         const double number = is_numbered ? type->value : 1;
@@ -71,7 +85,7 @@ static vz_status find_element(const reader *in, int *element) {
                         symbol->text, vz_element_symbol(*element));
         return VZ_OK;
     }
-    *element = vz_lammps_element(named, mass ? mass->value : 0);
+    *element = mass ? vz_lammps_element(named, mass->value) : named;
     VZ_TEXT_REQUIRE(text, *element || !is_numbered,
                     "cannot tell the element of atom type %.40s; name the types, as in "
                     "elements=[Au,Cu]",
@@ -86,13 +100,13 @@ static vz_status find_element(const reader *in, int *element) {
 static vz_status check_numbers(const reader *in) {
     const vz_dump_header *header = &in->header;
     for (int w = 0; w < header->words; w++) {
-        int field = 0;
-        if (!isnan(in->words[w].value))
+        if (!isnan(in->words[w].value) || w == header->word[VZ_DUMP_ELEMENT] ||
+            w == header->word[VZ_DUMP_TYPE] || w == header->word[VZ_DUMP_LABEL])
             continue;
+        int field = 0;
         while (field < VZ_DUMP_FIELDS && header->word[field] != w)
             field++;
-        const bool is_name = field >= VZ_DUMP_TYPE && field <= VZ_DUMP_LABEL;
-        if (is_name || (field == VZ_DUMP_FIELDS && strcasestr(in->words[w].text, "nan")))
+        if (field == VZ_DUMP_FIELDS && strcasestr(in->words[w].text, "nan"))
             continue;
         VZ_TRY(vz_word_real(&in->file->text, in->words[w],
                             field < VZ_DUMP_FIELDS ? vz_dump_names[field] : "a column",
@@ -101,86 +115,78 @@ static vz_status check_numbers(const reader *in) {
     return VZ_OK;
 }
 
+// 0 if the column is absent.
+static double value_of(const reader *in, int field) {
+    return in->header.word[field] < 0 ? 0 : in->words[in->header.word[field]].value;
+}
+
+static void place(const reader *in, double position[3]) {
+    const vz_dump_header *header = &in->header;
+    const int kind = (int)header->coordinates;
+    const bool is_scaled = kind == VZ_DUMP_XS || kind == VZ_DUMP_XSU;
+    for (int k = 0; k < 3; k++)
+        position[k] = is_scaled ? header->origin[k] : value_of(in, kind + k);
+    for (int a = 0; a < 3; a++) {
+        const double periods = (kind >= VZ_DUMP_X ? value_of(in, VZ_DUMP_IX + a) : 0) +
+                               (is_scaled ? value_of(in, kind + a) : 0);
+        if (periods != 0)
+            vz_add_scaled(position, periods, header->cell.vectors[a]);
+    }
+}
+
 static vz_status add_row(void *context, char *line) {
     reader *in = context;
     const vz_text *text = &in->file->text;
     const int words = in->header.words, found = vz_text_split_numbers(text, line, in->words, words);
-    VZ_TEXT_REQUIRE(text, found == words && strcmp(in->words->text, "ITEM:") != 0,
-                    "expected an atom's %d columns, but found %d%s", words, found,
-                    *in->words->text == 'I' ? "; is NUMBER OF ATOMS right?" : "");
+    const bool is_item = isnan(in->words->value) && strcmp(in->words->text, "ITEM:") == 0;
+    VZ_TEXT_REQUIRE(text, !is_item, "expected another atom; is NUMBER OF ATOMS right?");
+    VZ_TEXT_REQUIRE(text, found == words, "expected an atom's %d columns, but found %d", words,
+                    found);
     VZ_TRY(check_numbers(in));
-    const vz_word *id = word_of(in, VZ_DUMP_ID);
-    VZ_TEXT_REQUIRE(text,
-                    !id || (id->value >= 0 && id->value < 0x1p53 && id->value == rint(id->value)),
-                    "'%.40s' is no atom id", id->text);
+    const double id = value_of(in, VZ_DUMP_ID), type = value_of(in, VZ_DUMP_TYPE);
+    VZ_TEXT_REQUIRE(text, is_count(id), "'%.40s' is no atom id", word_of(in, VZ_DUMP_ID)->text);
     int element = 0;
     VZ_TRY(find_element(in, &element));
     row *added = vz_buffer_extend(&in->rows, in->row_size);
-    *added = (row){{id ? (int64_t)id->value : 0, text->line_number}, element};
-    for (int w = 0; w < words; w++)
+    added->tag = (vz_row_tag){(int64_t)id, text->line_number};
+    added->element = element;
+    place(in, added->position);
+    for (int k = 0; k < 3; k++)
+        added->velocity[k] = in->has_velocities ? value_of(in, VZ_DUMP_VX + k) : 0;
+    added->mass = word_of(in, VZ_DUMP_MASS) ? value_of(in, VZ_DUMP_MASS) : vz_element_mass(element);
+    added->charge = value_of(in, VZ_DUMP_CHARGE);
+    for (int w = 0; w < words && in->keeps_values; w++)
         added->values[w] = in->words[w].value;
+    in->found.has_labels |= !(type >= 1);
+    in->found.has_long_ids |= id > INT32_MAX; // ASE reads those only as reals
+    in->found.has_other_than_carbon |= element != CARBON;
+    in->found.has_later_types |= type > 1;
     return VZ_OK;
 }
 
-static void take_vector(const vz_dump_header *header, const row *from, vz_dump_field first,
-                        double vector[3]) {
-    for (int k = 0; k < 3; k++) {
-        const int word = header->word[(int)first + k];
-        vector[k] = word < 0 ? 0 : from->values[word];
-    }
-}
-
-static void place(const vz_dump_header *header, const row *from, double position[3]) {
-    const vz_dump_field kind = header->coordinates;
-    const bool is_scaled = kind == VZ_DUMP_XS || kind == VZ_DUMP_XSU;
-    double given[3], periods[3] = {0};
-    take_vector(header, from, kind, given);
-    if (kind >= VZ_DUMP_X)
-        take_vector(header, from, VZ_DUMP_IX, periods);
-    memcpy(position, is_scaled ? header->origin : given, sizeof given);
-    for (int a = 0; a < 3; a++)
-        vz_add_scaled(position, periods[a] + (is_scaled ? given[a] : 0), header->cell.vectors[a]);
-}
-
-static void make_atoms(const reader *in, vz_structure *frame) {
+// The atoms take the rows' memory, unless the rows are still needed.
+static void make_atoms(reader *in, vz_structure *frame) {
     const vz_dump_header *header = &in->header;
-    const int mass = header->word[VZ_DUMP_MASS], charge = header->word[VZ_DUMP_CHARGE];
     *frame = vz_structure_slice(header->total, in->file->comm.rank, in->file->comm.size);
     frame->cell = header->cell;
-    frame->has_velocities = vz_dump_has_vector(header, VZ_DUMP_VX);
-    frame->has_masses = mass >= 0;
-    frame->has_charges = charge >= 0;
-    frame->atoms = vz_realloc(NULL, frame->count + 1, sizeof(vz_atom));
+    frame->has_velocities = in->has_velocities;
+    frame->has_masses = header->word[VZ_DUMP_MASS] >= 0;
+    frame->has_charges = header->word[VZ_DUMP_CHARGE] >= 0;
+    char *atoms = in->keeps_values ? vz_alloc(frame->count, sizeof(vz_atom)) : in->rows.data;
     for (size_t i = 0; i < frame->count; i++) {
         const row *from = row_at(in, i);
-        vz_atom *atom = &frame->atoms[i];
-        *atom = vz_atom_make(frame->first + (int64_t)i, (int)from->element);
-        place(header, from, atom->position);
-        if (frame->has_velocities)
-            take_vector(header, from, VZ_DUMP_VX, atom->velocity);
-        atom->mass = mass < 0 ? atom->mass : from->values[mass];
-        atom->charge = charge < 0 ? 0 : from->values[charge];
+        vz_atom atom = {.mass = from->mass,
+                        .charge = from->charge,
+                        .id = frame->first + (int64_t)i,
+                        .element = (uint8_t)from->element};
+        memcpy(atom.position, from->position, sizeof atom.position);
+        memcpy(atom.velocity, from->velocity, sizeof atom.velocity);
+        in->found.has_gaps |= from->tag.id != atom.id + 1;
+        memcpy(atoms + i * sizeof atom, &atom, sizeof atom);
     }
-}
-
-typedef struct {
-    int64_t has_labels, has_gaps, has_long_ids, has_other_than_carbon, has_later_types;
-} survey;
-
-static survey survey_rows(const reader *in, const vz_structure *frame) {
-    const int type = in->header.word[VZ_DUMP_TYPE];
-    survey found = {0};
-    for (size_t i = 0; i < frame->count; i++) {
-        const row *one = row_at(in, i);
-        found.has_labels |= type < 0 || isnan(one->values[type]);
-        found.has_gaps |= one->tag.id != frame->atoms[i].id + 1;
-        found.has_long_ids |= one->tag.id > INT32_MAX; // ASE reads those only as reals
-        found.has_other_than_carbon |= one->element != CARBON;
-        found.has_later_types |= type >= 0 && one->values[type] > 1;
-    }
-    vz_comm_reduce_integers(in->file->comm, VZ_GREATEST, (int64_t *)&found,
-                            sizeof found / sizeof(int64_t));
-    return found;
+    frame->atoms = vz_realloc(atoms, frame->count, sizeof(vz_atom));
+    if (!in->keeps_values)
+        in->rows = (vz_buffer){0};
 }
 
 static void add_column(reader *in, vz_frame_column column) {
@@ -189,10 +195,10 @@ static void add_column(reader *in, vz_frame_column column) {
 
 // Forces in unknown units are passed on as they are, under their own names. So is a vector that
 // lacks a component.
-static vz_status give_columns(reader *in, survey found, vz_lammps_units units,
-                              vz_structure *frame) {
+static vz_status give_columns(reader *in, vz_lammps_units units, vz_structure *frame) {
     const vz_dump_header *header = &in->header;
     const vz_structure_hints *hints = &in->file->hints;
+    const survey found = in->found;
     const bool has_forces = vz_dump_has_vector(header, VZ_DUMP_FX),
                converts = has_forces && units != VZ_UNITS_UNKNOWN;
     VZ_REQUIRE(has_forces == converts || !hints->labels || hints->labels->is_lenient,
@@ -203,9 +209,9 @@ static vz_status give_columns(reader *in, survey found, vz_lammps_units units,
         row *one = row_at(in, i);
         double *extras = one->values + header->words;
         extras[ID] = (double)one->tag.id;
-        take_vector(header, one, VZ_DUMP_FX, extras + FORCE);
-        for (int k = 0; k < 3 && units == VZ_UNITS_REAL; k++)
-            extras[FORCE + k] *= KCAL_PER_MOL;
+        for (int k = 0; k < 3 && converts; k++)
+            extras[FORCE + k] = one->values[header->word[VZ_DUMP_FX + k]] *
+                                (units == VZ_UNITS_REAL ? KCAL_PER_MOL : 1);
     }
     if (found.has_gaps && header->word[VZ_DUMP_ID] >= 0)
         add_column(in, (vz_frame_column){"id", header->words + ID, 1, !found.has_long_ids, true});
@@ -262,19 +268,26 @@ vz_status vz_lammps_dump_read(vz_structure_file *file, vz_structure *frame, bool
         return vz_text_read_rows(file->comm, &file->text, VZ_MAX(header->total, 0), NULL, NULL);
     VZ_TEXT_REQUIRE(&file->text, header->total > 0, "the frame has no atoms");
     in.words = VZ_NEW(vz_word, header->words);
-    in.row_size = sizeof(row) + (size_t)(header->words + EXTRAS) * sizeof(double);
+    const vz_structure_hints *hints = &file->hints;
+    in.has_velocities = vz_dump_has_vector(header, VZ_DUMP_VX);
+    in.keeps_values = hints->labels || (hints->request && hints->request->column) ||
+                      hints->custom == VZ_ALL_CUSTOM_DATA ||
+                      (hints->custom == VZ_LASTING_CUSTOM_DATA && header->others.size > 0);
+    in.row_size = sizeof(row) + in.keeps_values * (size_t)(header->words + EXTRAS) * sizeof(double);
     VZ_TRY(vz_text_read_rows(file->comm, &file->text, header->total, add_row, &in));
     if (header->word[VZ_DUMP_ID] >= 0)
         VZ_TRY(vz_rows_order_by_id(file->comm, file->path, header->total, in.row_size, &in.rows));
     make_atoms(&in, frame);
-    const survey all = survey_rows(&in, frame);
-    VZ_REQUIRE(all.has_other_than_carbon || !all.has_later_types || frame->has_masses ||
+    vz_comm_reduce_integers(file->comm, VZ_GREATEST, (int64_t *)&in.found,
+                            sizeof in.found / sizeof(int64_t));
+    VZ_REQUIRE(in.found.has_other_than_carbon || !in.found.has_later_types || frame->has_masses ||
                    file->hints.type_count > 0,
                "%s: all types are called C, which is LAMMPS's default; name them, as in "
                "elements=[Au,Cu]",
                file->path);
     vz_lammps_units *units = file->memory;
     VZ_TRY(vz_lammps_convert_velocities(file->comm, file->path, units, frame));
-    VZ_TRY(give_columns(&in, all, *units, frame));
+    if (in.keeps_values)
+        VZ_TRY(give_columns(&in, *units, frame));
     return give_pairs(&in, *units, frame);
 }

@@ -1,6 +1,7 @@
 // POSCAR and XDATCAR, which share their header and their rows of coordinates.
 #include "io/structure/vasp/vasp.h"
 
+#include "core/units.h"
 #include "io/structure/frame_data.h"
 #include "io/structure/vasp/conventions.h"
 #include "io/structure/vasp/poscar_header.h"
@@ -10,6 +11,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#define FAST 100.0 // eV; few atoms have such a kinetic energy, even in a cascade
+
 enum { LATTICE_VELOCITY_LINES = 8 }; // a title, a flag, three velocities and three vectors
 
 typedef struct {
@@ -17,10 +20,10 @@ typedef struct {
     const vz_poscar_header *header;
     vz_structure *frame;
     bool is_cartesian;
-    size_t room;   // for atoms
-    size_t run;    // of the latest atom
-    size_t moving; // atoms that have got their velocities
-    bool has_motion;
+    size_t room;          // for atoms
+    size_t run;           // of the latest atom
+    size_t launched;      // atoms that have got their velocities
+    int64_t moving, fast; // of those
 } reader;
 
 bool vz_poscar_recognise(const char *head) {
@@ -110,13 +113,15 @@ static vz_status read_atoms(vz_comm comm, reader *in) {
 
 static vz_status add_velocity(void *context, char *line) {
     reader *in = context;
-    double *velocity = in->frame->atoms[in->moving++].velocity;
+    vz_atom *atom = &in->frame->atoms[in->launched++];
+    double *velocity = atom->velocity;
     VZ_TRY(vz_vasp_numbers(in->text, &line, "a velocity", 3, velocity));
     const bool moves = vz_dot(velocity, velocity) > 0;
     VZ_TEXT_REQUIRE(in->text, in->is_cartesian || !moves,
                     "Direct velocities are per time step, which the file does not give; make them "
                     "Cartesian, in Å/fs, or remove them");
-    in->has_motion |= moves;
+    in->moving += moves;
+    in->fast += VZ_MV2_TO_EV * atom->mass * vz_dot(velocity, velocity) / 2 > FAST;
     return VZ_OK;
 }
 
@@ -144,7 +149,14 @@ static vz_status read_velocities(vz_comm comm, reader *in) {
         VZ_TRY(vz_text_filled_line(in->text, &line));
     VZ_TRY(vz_error_context(vz_text_read_rows(comm, in->text, in->frame->total, add_velocity, in),
                             "in the velocities after the atoms"));
-    in->frame->has_velocities = vz_comm_any(comm, in->has_motion);
+    int64_t counts[] = {in->moving, in->fast};
+    vz_comm_reduce_integers(comm, VZ_SUM, counts, VZ_COUNT(counts));
+    in->frame->has_velocities = counts[0] > 0;
+    // OVITO writes velocities in whatever unit it read them.
+    VZ_REQUIRE(counts[1] <= 1 || 2 * counts[1] <= counts[0],
+               "%s: in VASP's Å/fs, most velocities mean more than %g eV; if they are in Å/ps, "
+               "divide them by 1000, or remove them",
+               in->text->path, FAST);
     return VZ_OK;
 }
 
