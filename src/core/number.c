@@ -16,6 +16,7 @@ __extension__ typedef unsigned __int128 uint128;
 #define EIGHT(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 enum { MOST_DIGITS = 19, MOST_POWER = 64 }; // beyond these the C library reads a number
+enum { EXACT_DIGITS = 15 };                 // a double holds so many without rounding
 
 // 10^k is mantissa · 2^exponent, cut to 64 bits.
 static struct {
@@ -132,6 +133,13 @@ const char *vz_scan_real(const char *text, const char *limit, double *value) {
     }
     if (count == 0)
         return NULL;
+    if (count <= EXACT_DIGITS && (*end | 0x20) != 'e') { // both doubles are exact
+        static const double tens[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+        static const double signs[] = {1, -1};
+        *value = signs[*text == '-'] * ((double)(int64_t)digits / tens[-power]);
+        return end;
+    }
     for (; count > MOST_DIGITS && (*first == '0' || *first == '.'); first++)
         count -= *first == '0';
     end = take_exponent(end, &power);

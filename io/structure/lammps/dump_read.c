@@ -12,6 +12,7 @@
 #define KCAL_PER_MOL (4.184 / VZ_EV_TO_KJ_PER_MOL) // eV
 
 enum { CARBON = 6 };
+enum { FIRST_ROOM = 1 << 21, GROWTH = 16 }; // bytes, and a factor
 
 // If further columns are wanted, a row ends with the line's own numbers, and room for these.
 enum { ID, FORCE, EXTRAS = FORCE + 3 };
@@ -134,6 +135,23 @@ static void place(const reader *in, double position[3]) {
     }
 }
 
+// Room grows with the lines, so that a wrong count costs little memory. It lies on huge pages,
+// since a large frame's page faults would take a quarter of the time.
+static row *new_row(reader *in) {
+    vz_buffer *rows = &in->rows;
+    if (rows->size == rows->capacity) {
+        const vz_comm comm = in->file->comm;
+        const size_t own = vz_structure_slice(in->header.total, comm.rank, comm.size).count,
+                     room = VZ_MIN(own, VZ_MAX(GROWTH * rows->size, FIRST_ROOM) / in->row_size + 1);
+        char *larger = vz_long_array(room, in->row_size);
+        if (rows->size > 0)
+            memcpy(larger, rows->data, rows->size);
+        free(rows->data);
+        *rows = (vz_buffer){larger, rows->size, room * in->row_size};
+    }
+    return vz_buffer_extend(rows, in->row_size);
+}
+
 static vz_status add_row(void *context, char *line) {
     reader *in = context;
     const vz_text *text = &in->file->text;
@@ -147,7 +165,7 @@ static vz_status add_row(void *context, char *line) {
     VZ_TEXT_REQUIRE(text, is_count(id), "'%.40s' is no atom id", word_of(in, VZ_DUMP_ID)->text);
     int element = 0;
     VZ_TRY(find_element(in, &element));
-    row *added = vz_buffer_extend(&in->rows, in->row_size);
+    row *added = new_row(in);
     added->tag = (vz_row_tag){(int64_t)id, text->line_number};
     added->element = element;
     place(in, added->position);
