@@ -182,7 +182,7 @@ def test_an_ending_gives_its_format_or_a_refusal():
     forces = {"structure": "cu.extxyz", "potential": "gupta"}
     for command, keys, output in [
         ("build", {"input": "cu.extxyz"}, "POSCAR"),
-        ("export", {"input": "cu.extxyz"}, "out.data"),
+        ("export", {"input": "cu.extxyz"}, "out.pdb"),
         ("export", {"input": "cu.extxyz", "format": "mtx"}, "out.xyz"),
         ("export", {"input": "cu.extxyz"}, "out.png"),
         ("eig", {"structure": "cu.extxyz"}, "out.csv"),

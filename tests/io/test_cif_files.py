@@ -44,7 +44,9 @@ def block(symmetry, cellpar, sites):
 def cell_for(number):
     shapes = {2: [0, 3, 7, 80, 95, 105], 15: [0, 3, 7, 90, 105, 90], 74: [0, 3, 7, 90, 90, 90]}
     shapes |= {142: [0, 0, 7, 90, 90, 90], 194: [0, 0, 7, 90, 90, 120], 230: [0, 0, 0, 90, 90, 90]}
-    return np.add(next(shape for last, shape in shapes.items() if number <= last), [40] * 3 + [0] * 3)
+    return np.add(
+        next(shape for last, shape in shapes.items() if number <= last), [40] * 3 + [0] * 3
+    )
 
 
 def test_special_positions_become_exact():
@@ -123,13 +125,23 @@ def test_faults(old, new, cause):
     assert cause in refusal("info", "in")
 
 
+def test_an_atom_of_unknown_position_is_not_dropped():
+    sites = "_atom_site_calc_flag\nO1 0 0 0 d\nCg1 0.5 0.5 0.5 dum\n"
+    Path("in").write_text(block("", [4, 4, 4, 90, 90, 90], sites))
+    assert list(through_xyz("in")[0].symbols) == ["O"]
+    Path("in").write_text(block("", [4, 4, 4, 90, 90, 90], sites + "H1 -1. -1. -1. dum"))
+    assert "position of H1 was not determined" in refusal("info", "in")
+
+
 def test_minerals_of_the_crystallography_open_database():
     paths = sorted((Path(ase.__file__).parent / "test/testdata/minerals").glob("*.cif"))
     if not paths:
         pytest.skip("this ASE comes without its test data")
     for path in paths:
         expected = ase.io.read(path)
-        shares = [share for site in expected.info.get("occupancy", {}).values() for share in site.values()]
+        shares = [
+            share for site in expected.info.get("occupancy", {}).values() for share in site.values()
+        ]
         if min(shares, default=1) < 0.99:
             assert "partial occupancy" in refusal("info", path)
         else:

@@ -15,7 +15,13 @@ GOLD = {"shape": "fcc", "element": "Au", "cells": 2}
 
 @pytest.fixture
 def run():
-    keys = {"thermo_every": 2, "trajectory_every": 5, "temperature": 300, "seed": 1, "output": "run"}
+    keys = {
+        "thermo_every": 2,
+        "trajectory_every": 5,
+        "temperature": 300,
+        "seed": 1,
+        "output": "run",
+    }
     verlitz("md", structure=GOLD, potential="gold", stages=[{"steps": 10}, {"steps": 15}], **keys)
     return "run.h5md"
 
@@ -37,7 +43,9 @@ def test_ranges_of_frames(run):
     assert "holds one frame" in refusal("export", run, frames=[0, 1], output="no.data")
 
 
-@pytest.mark.parametrize(("keys", "rows"), [({}, np.s_[:]), ({"frames": [2, 4], "every": 2, "ranks": 2}, np.s_[5:11:2])])
+@pytest.mark.parametrize(
+    ("keys", "rows"), [({}, np.s_[:]), ({"frames": [2, 4], "every": 2, "ranks": 2}, np.s_[5:11:2])]
+)
 def test_thermo_as_csv(run, keys, rows):
     assert "temperature in K" in verlitz("export", run, output="run.csv", **keys).stdout
     table = np.genfromtxt("run.csv", delimiter=",", names=True)

@@ -38,7 +38,9 @@ def run_lammps(script):
 
 
 @needs_lammps
-@pytest.mark.parametrize(("system", "femtoseconds", "ev"), [("metal", 1000, 1), ("real", 1, 0.0433641)])
+@pytest.mark.parametrize(
+    ("system", "femtoseconds", "ev"), [("metal", 1000, 1), ("real", 1, 0.0433641)]
+)
 def test_all_styles_of_coordinates_give_the_same_atoms(system, femtoseconds, ev):
     styles = ["xu yu zu", "x y z ix iy iz", "xs ys zs ix iy iz", "xsu ysu zsu"]
     dumps = "".join(
@@ -104,7 +106,11 @@ def test_a_general_box_with_gaps_in_the_ids(ranks):
 @pytest.mark.parametrize(
     ("changes", "keys", "cause"),
     [
-        ({" element": "", " Cu": "", " O ": " "}, {}, "in:10: cannot tell the element of atom type 2"),
+        (
+            {" element": "", " Cu": "", " O ": " "},
+            {},
+            "in:10: cannot tell the element of atom type 2",
+        ),
         ({" Cu": " C", " O ": " C "}, {}, "LAMMPS's default"),
         ({}, {"elements": ["O", "Cu"]}, "makes type 2 O, but 'elements' makes it Cu"),
         ({"20 1": "7 1"}, {}, "in:12: the id 7 is used twice"),
@@ -149,7 +155,9 @@ def test_lammps_finds_the_same_energies_in_exported_files():
         atoms.set_velocities(np.random.default_rng(n).normal(0, 0.05, (len(atoms), 3)))
         atoms.set_initial_charges(np.arange(len(atoms)) / 8)
         ase.io.write(f"{n}.xyz", atoms)
-        verlitz("eval", structure=f"{n}.xyz", potential=potential, precision="double", output=f"e{n}")
+        verlitz(
+            "eval", structure=f"{n}.xyz", potential=potential, precision="double", output=f"e{n}"
+        )
         energy = ase.io.read(f"e{n}.xyz").get_potential_energy()
         expected += 2 * [[energy, atoms.get_kinetic_energy(), atoms.get_initial_charges().sum()]]
         verlitz("export", f"{n}.xyz", output=f"{n}.data", ranks=1 + (n == 1))

@@ -134,7 +134,7 @@ REFUSED = {
     "species and Z": ("1\nProperties=species:S:1:Z:I:1:pos:R:3\nAu 29 0 0 0\n", "but Z is 29"),
     "no-break space": (CLEAN.replace("2.5", "2.5\xa0"), "not '2.5<no-break space>'"),
     "colour codes": (CLEAN.replace("2.5", "\x1b[1m2.5"), r"not '\x1b[1m2.5'"),
-    "another format": ("ITEM: TIMESTEP\n0\n", "in:1: 'ITEM:' is no atom count, so this is not XYZ"),
+    "another format": ("CRYST1 4 4 4\n", "in:1: 'CRYST1' is no atom count, so this is not XYZ"),
     "types of a dump": ("1\nAtoms. Timestep: 0\n3 0 0 0\n", "3 is a type number"),
     "lammps no masses": (DATA_FILE.replace("Masses", "Pair Coeffs"), "elements="),
     "lammps section": (DATA_FILE + "\nVelocity\n\n5 1 0 0\n", "not 'Velocity'"),

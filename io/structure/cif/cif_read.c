@@ -208,12 +208,17 @@ static vz_status add_site(block *in) {
     return VZ_OK;
 }
 
-// Empty and dummy sites hold no atom.
+// Empty and dummy sites hold no atom, except that COD puts atoms of unknown position at −1.
 static vz_status end_row(void *context) {
     block *in = context;
     if (!in->site_line)
         return VZ_OK;
-    if (!in->is_dummy && in->numbers[OCCUPANCY] != 0)
+    const double *x = in->numbers + FRACTION;
+    const bool is_occupied = in->numbers[OCCUPANCY] != 0;
+    VZ_REQUIRE(!(in->is_dummy && is_occupied && x[0] == -1 && x[1] == -1 && x[2] == -1),
+               "%s:%lld: the position of %s was not determined; give it one, or remove the site",
+               in->text->path, (long long)in->site_line, in->label);
+    if (!in->is_dummy && is_occupied)
         VZ_TRY(add_site(in));
     for (int item = FRACTION; item < ITEMS; item++)
         in->numbers[item] = (double)NAN;

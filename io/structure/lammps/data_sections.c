@@ -186,8 +186,9 @@ static vz_status read_atom(const parser *in, const char *style_name, vz_lammps_r
                         "'%.40s' is no image flag, so these are not atoms of the %s style; only "
                         "atomic, charge, molecular and full are supported",
                         flag, fits[0]->name);
-        vz_add_scaled(row->vector, image[a], in->out->cell.vectors[a]);
     }
+    for (int a = 0; a < 3; a++)
+        vz_add_scaled(row->vector, image[a], in->out->cell.vectors[a]);
     return VZ_OK;
 }
 

@@ -51,8 +51,9 @@ static inline char *after(char *line, const char *start) {
 // The number after the first '='. It stays as it was if VASP has printed stars.
 static void take_value(const vz_text *text, char *line, double *value) {
     line = strchr(line, '=');
-    if (!line++)
+    if (!line)
         return;
+    line++;
     line[strcspn(line, ";")] = '\0';
     double number;
     if (vz_vasp_numbers(text, &line, "a value", 1, &number) == VZ_OK)
@@ -84,8 +85,9 @@ static vz_status read_counts(const vz_text *text, char *rest, run *facts) {
         facts->total += *count;
     }
     VZ_TEXT_REQUIRE(text, facts->ions == 0 || facts->ions == (double)facts->total,
-                    "the ions per type add up to %lld, but NIONS is %.0f", (long long)facts->total,
-                    facts->ions);
+                    "the ions per type add up to %lld, but NIONS is %.0f; some versions of VASP "
+                    "list only ten species",
+                    (long long)facts->total, facts->ions);
     return VZ_OK;
 }
 
@@ -149,7 +151,8 @@ static void read_banner(ionic_step *in, const char *line) {
 
 static vz_status read_energy(ionic_step *in, char *line, double *energy) {
     char *number = strrchr(line, '=');
-    VZ_TEXT_REQUIRE(in->text, number++, "expected '=' and an energy");
+    VZ_TEXT_REQUIRE(in->text, number, "expected '=' and an energy");
+    number++;
     return vz_vasp_numbers(in->text, &number, "the energy", 1, energy);
 }
 
