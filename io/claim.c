@@ -75,7 +75,7 @@ static const struct {
     [VZ_FILE_LABELLED_ATOMS] =
         {":(structure_type|coordination|cluster_size|q[0-9]+_averaged|occupancy):",
          "a file of atoms from analyze", COMPANION},
-    [VZ_FILE_PARITY_PLOT] = {">label, eV", "a plot of train", COMPANION},
+    [VZ_FILE_PARITY_PLOT] = {">label, (eV|per atom)", "a plot of train", COMPANION},
     [VZ_FILE_LEARNED_FRAMES] = {" run_temperature=", "a file of frames from learn", COMPANION},
     [VZ_FILE_CARD_PICTURE] = {">Forces on unseen", "a picture of learn", COMPANION},
     [VZ_FILE_BENCH_PLOT] = {">Roofline", "a plot of bench", COMPANION},

@@ -91,6 +91,9 @@ vz_stage_facts vz_protocol_stage(const vz_node *protocol, int64_t stage) {
                             .thermostats = value_in(protocol, stage, "thermostats")};
     const int64_t ramping = stage_of_ramp(protocol, stage, "temperature");
     facts.finds_free_energy = finds_free_energy(protocol, stage);
+    facts.has_friction =
+        facts.thermostats || has_text(ensemble, "langevin") ||
+        (facts.has_thermostat && has_text(value_in(protocol, stage, "thermostat"), "langevin"));
     facts.has_exchanges = has_exchanges(protocol, stage);
     facts.is_ramp = facts.has_thermostat && has_ends && ends[0] != ends[1] && ramping == stage;
     facts.target =

@@ -13,6 +13,7 @@ typedef struct {
     bool is_known;
     bool has_thermostat, has_barostat;
     bool finds_free_energy; // so that the atoms are partly under a reference's forces
+    bool has_friction;      // of Langevin's thermostat
     bool has_exchanges;     // of replicas
     bool is_ramp;           // of the whole's temperature or of a group's
     double target;     // K; the sum of the thermostats' last temperatures, which tells stages apart

@@ -49,7 +49,8 @@ const vz_option vz_train_options[] = {
      "per core and element; at least 200.",
      .sign = VZ_POSITIVE, .most = 1e7},
     {KEY(learning_rate, REAL),
-     "At its peak. Default: 0.01, or 0.001 with a 'start' that is not widened.",
+     "At its peak. Default: 0.01; 0.003 for a polarizability, or 0.001 with a 'start' that is not "
+     "widened.",
      .sign = VZ_POSITIVE, .most = 1},
     {KEY(weight_decay, REAL),
      "Pulls the parameters back to where they started. Default: less for more data.",

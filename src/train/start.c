@@ -137,7 +137,9 @@ static void plan(vz_train *train) {
         train->neural.model.kind == VZ_MODEL_NEP && (!keys->start || train->is_widened);
     const double steps = (train->is_widened ? 240 : 120) * (extends ? extension(atoms) : 1) *
                          sqrt(atoms * usual_batch / fmax(batch, frame));
-    const double usual_rate = keys->start && !train->is_widened ? 0.001 : 0.01;
+    const double usual_rate = keys->start && !train->is_widened                 ? 0.001
+                              : keys->data.target == VZ_PREDICTS_POLARIZABILITY ? 0.003
+                                                                                : 0.01;
     train->learning_rate = isnan(keys->learning_rate) ? usual_rate : keys->learning_rate;
     train->weight_decay = isnan(keys->weight_decay) ? fmin(0.15, 1500 / atoms) : keys->weight_decay;
     const double usual_weight =

@@ -153,7 +153,8 @@ static vz_status try_structure(input in) {
 
 static vz_status try_training_frames(input in) {
     save(PATH, in.text, in.size);
-    VZ_AUTO(vz_labels_clear) vz_labels labels = {0};
+    VZ_AUTO(vz_labels_clear)
+    vz_labels labels = {.response = (vz_label_kind)(VZ_LABEL_DIPOLE + in.size / 3 % 3)};
     vz_column_request request = {"forces", (int)(in.size % 3) - 1};
     const vz_status status =
         read_frames(&(vz_structure_hints){.labels = &labels, .request = &request});

@@ -16,6 +16,10 @@ from reference import RandomNep, RandomSpherical
 from test_eig_matrices import BANNER, FORMS
 from test_structure_files import DATA_FILE, SAME_AS_CLEAN
 
+RESPONSES = """1
+Properties=species:S:1:pos:R:3:bec:R:9 energy=-1 dipole="1 2 3" pol="1 0 0 0 1 0 0 0 1"
+H 0 0 0 1 0 0 0 1 0 0 0 1
+"""
 COLUMNS = """2
 Lattice="5 0 0 1 6 0 0 2 7" pbc="T T F" step=2 time=1.5 energy=-1 REF_energy=[2] run=a \
 virial="1 0 0 0 1 0 0 0 1" stress="1 2 3 0 0 0" Properties=species:S:1:pos:R:3:forces:R:3:\
@@ -184,7 +188,8 @@ def make() -> dict[str, list[bytes]]:
         "xyz": [COLUMNS * 2, *(form for name, form in forms.items() if "lammps" not in name)],
         "lammps": [DATA_FILE + "\nVelocities\n\n5 1 0 0\n12 0 0 2\n"]
         + [form for name, form in forms.items() if "lammps" in name],
-        "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")],
+        "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")]
+        + [RESPONSES.replace("H", "H" + " " * blanks) for blanks in (0, 3, 6)],  # the size chooses
         "eam": tables(),
         "three_body": three_body_files(),
         "model": models(),

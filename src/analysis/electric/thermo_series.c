@@ -1,5 +1,6 @@
 #include "analysis/electric/thermo_series.h"
 
+#include "core/units.h"
 #include "measure/protocol.h"
 
 #include <string.h>
@@ -108,6 +109,8 @@ vz_status vz_thermo_series_state(vz_analysis *job, const vz_thermo_series *serie
     VZ_TRY(vz_h5_status(file));
     VZ_REQUIRE(state->temperature > 0, "%s: the atoms do not move", series->path);
     vz_analysis_say(job, "state", "%.1f K for %.4g ps", state->temperature,
-                    state->interval * (double)(series->rows - 1) / 1000);
+                    state->interval * (double)(series->rows - 1) / VZ_FS_PER_PS);
+    if (facts.has_friction && job->settings->kind != VZ_DIELECTRIC)
+        vz_analysis_say(job, "warning", "Langevin friction widens the lines; nve or nvt does not");
     return VZ_OK;
 }

@@ -34,7 +34,7 @@ const vz_option vz_shape_options[] = {
     {KEY(neurons, INTEGERS),
      "Of each hidden layer. Default: [30,30], or for nep one of 36, or of 96 if there are over "
      "100,000 atoms per element. If those are in small clusters, a nep has 112, cutoff=11, "
-     "channels=[8,10] and basis=17.",
+     "channels=[8,10] and basis=17. A tensor has 20.",
      .sign = VZ_POSITIVE, .most = VZ_MAX_NEURONS - 1, .longest = VZ_MAX_LAYERS},
     {KEY(power, INTEGER), "Spherical: the power of r in the exponentials, 1 or 2. Default: 2.",
      .sign = VZ_POSITIVE, .most = 2},
@@ -43,8 +43,9 @@ const vz_option vz_shape_options[] = {
     {KEY(angular_exponents, NODE), "Spherical: likewise, each angular channel's ξ."},
     {KEY(basis, INTEGERS), "NEP: radial and angular basis functions. Default: [13,11].",
      .sign = VZ_POSITIVE, .most = VZ_MAX_BASIS, .longest = 2},
-    {KEY(many_body, NODE), "NEP: a list of the terms 222, 1111, 112, 123, 233 and 134. Default: "
-                           "all that l_max allows but 1111, which extrapolates badly."},
+    {KEY(many_body, NODE),
+     "NEP: a list of the terms 222, 1111, 112, 123, 233 and 134. Default: "
+     "all that l_max allows but 1111, which extrapolates badly; for a tensor, 222."},
     {KEY(zbl, REAL),
      "Where the short-range repulsion ends; 0 for none. Default: near each pair of "
      "elements' shortest distance in the data.",
@@ -99,7 +100,7 @@ static bool is_large(const vz_data_outline *outline, const vz_model *model) {
 static bool has_many_clusters(const vz_shape_settings *keys, const vz_data_outline *outline,
                               const vz_model *model) {
     return model->kind == VZ_MODEL_NEP && is_sparse(outline) && is_large(outline, model) &&
-           !keys->has_one_size;
+           !keys->has_one_size && keys->target == VZ_PREDICTS_ENERGY;
 }
 
 static vz_status make_part(const vz_shape_settings *keys, const vz_data_outline *outline, int index,
@@ -142,7 +143,9 @@ static vz_status parse_many_body(const vz_node *node, vz_model *model) {
 
 static void set_usual_many_body(vz_model *model) {
     for (int flag = 0; flag < VZ_NEP_FLAGS; flag++)
-        model->flags[flag] = flag != VZ_NEP_1111 && model->degree >= vz_nep_flag_degrees[flag][2];
+        model->flags[flag] =
+            (model->target == VZ_PREDICTS_ENERGY ? flag != VZ_NEP_1111 : flag == VZ_NEP_222) &&
+            model->degree >= vz_nep_flag_degrees[flag][2];
 }
 
 static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *outline,
@@ -151,9 +154,12 @@ static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *
                "'power' and the exponents are for model=spherical");
     VZ_REQUIRE(keys->neurons.count <= 1, "neurons: model=nep has one hidden layer");
     model->version = 4;
-    const int neurons = has_many_clusters(keys, outline, model) ? 112
-                        : is_large(outline, model)              ? 96
-                                                                : 36;
+    // A tensor gives a frame only a few labels, so a larger model would overfit.
+    const bool is_tensor = keys->target != VZ_PREDICTS_ENERGY;
+    const int neurons = is_tensor                                 ? 20
+                        : has_many_clusters(keys, outline, model) ? 112
+                        : is_large(outline, model)                ? 96
+                                                                  : 36;
     model->network = (vz_network_shape){1, {0, neurons}};
     model->degree = keys->l_max == VZ_UNSET ? 4 : (int)keys->l_max;
     VZ_REQUIRE(model->degree <= VZ_NEP_MAX_DEGREE, "l_max: the limit for model=nep is %d",

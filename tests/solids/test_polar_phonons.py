@@ -1,0 +1,54 @@
+"""The LO-TO splitting, against the Lyddane-Sachs-Teller relation, larger supercells and phonopy."""
+
+import numpy as np
+import pytest
+from ase.build import bulk
+from charge_models import ChargedNep
+from lattice_sums import THZ, run
+
+COULOMB = 14.399645
+IONS = [
+    {"kind": "lj", "epsilon": 0.05, "sigma": 2.9, "cutoff": 3.5},
+    {"kind": "coulomb", "charges": {"Na": 1, "Cl": -1}},
+]
+SALT = bulk("NaCl", "rocksalt", a=5.7)
+POINTS = [[0, 0, 0], [1e-4, 0, 0], [0.04, 0.01, 0], [0.13, 0.37, 0.29], [1 / 3, 1 / 3, 0]]
+
+
+def test_lyddane_sachs_teller_and_the_path():
+    found = run("phonons", SALT, IONS, mesh=20)
+    first = found["path/frequencies"][0]
+    transverse, longitudinal, mass = first[3], first[5], 1 / (1 / SALT.get_masses()).sum()
+    static = 1 + 4 * np.pi * COULOMB / (SALT.get_volume() * mass * (transverse / THZ) ** 2)
+    assert (longitudinal / transverse) ** 2 == pytest.approx(static, rel=1e-5)
+    assert abs(first[:3]).max() < 1e-3 and found["epsilon_infinity"] == 1
+    assert np.array_equal(found["born_charges"], [np.eye(3), -np.eye(3)])
+
+
+def test_a_small_supercell_gives_what_fits_a_large_one():
+    point = [1 / 7, 2 / 7, 0]
+    small = run("phonons", SALT, IONS, qpoints=point)
+    large = run("phonons", SALT, IONS, qpoints=point, supercell=[7, 7, 3])
+    assert small["frequencies"] == pytest.approx(large["frequencies"], abs=2e-3)
+
+
+def test_group_velocities_are_the_slopes():
+    step = np.array([1e-5, 2e-5, -1e-5])
+    points = [(POINTS[2] + sign * step).tolist() for sign in (0, 1, -1)]
+    found = run("phonons", SALT, IONS, qpoints=points)
+    slopes = (found["frequencies"][1] - found["frequencies"][2]) / 2000
+    way = step @ SALT.cell.reciprocal()
+    assert found["group_velocities"][0] @ way == pytest.approx(slopes, rel=1e-4, abs=1e-12)
+
+
+def test_born_charges_against_phonopy():
+    phonopy = pytest.importorskip("phonopy")
+    atoms = bulk("OH", "wurtzite", a=3.4, c=5.8, u=0.36)
+    keys = dict(qpoints=POINTS, supercell=[6, 6, 4], export="phonopy")
+    found = run("phonons", atoms, ChargedNep(1).write("model.txt"), **keys)
+    assert found["epsilon_infinity"] == pytest.approx(1.69)
+    theirs = phonopy.load("phonons.phonopy.yaml", force_constants_filename="phonons.fc2.hdf5")
+    assert theirs.nac_params["born"] == pytest.approx(found["born_charges"], abs=1e-6)
+    theirs.run_qpoints(POINTS)
+    assert found["frequencies"] == pytest.approx(theirs.qpoints.frequencies, abs=0.01)
+    assert abs(found["frequencies"][1] - found["frequencies"][0]).max() > 0.3
