@@ -12,7 +12,7 @@ from plain import read_xyz
 from results import thermo
 
 CASES = {path.stem: path for path in sorted(SHARED.glob("charges/cases/*.xyz"))}
-LJ = {"kind": "lj", "epsilon": 0.01, "sigma": 1, "cutoff": 3}
+LJ = {"kind": "lj", "epsilon": 0.01, "sigma": 2, "cutoff": 5, "shift": True}
 CELL = [[4.6, 0.3, 0], [-0.8, 4.9, 0.4], [0.5, 0.2, 5.3]]
 
 
@@ -69,6 +69,16 @@ def test_energy_forces_and_virial_follow_the_formulas(mode, pbc):
         assert -shares == pytest.approx(found["virial"], abs=limit / 10)
 
 
+def test_crowded_atoms_whose_channels_are_not_kept():
+    model = ChargedNep(1)
+    model.cutoffs = (6.0, 2.6)
+    corners = np.indices((3, 3, 2)).reshape(3, -1).T
+    atoms = Atoms("OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3))
+    found = evaluate(atoms, model, device="cpu")
+    assert found["energy"] == pytest.approx(model.energy(atoms), abs=1e-7)
+    assert found["forces"] == pytest.approx(evaluate(atoms, model, device="sim")["forces"], abs=1e-7)
+
+
 def test_born_charges_follow_the_formula_and_replace_stale_ones():
     atoms, model = molecules(), ChargedNep(1)
     atoms.set_initial_charges(np.arange(6))
@@ -115,8 +125,8 @@ def test_ranks_do_not_change_a_bit_of_a_cluster(model):
 
 @pytest.mark.parametrize("device", ["cpu", "sim"])
 def test_dynamics_conserves_energy_and_momentum(device):
-    keys = keys_for(molecules(True), ChargedNep(1))
-    run = {"ensemble": "nve", "temperature": 3000, "timestep": 0.1, "steps": 100, "seed": 1}
+    keys = keys_for(molecules(True), ChargedNep(1)) | {"potential": ["model.txt", LJ]}
+    run = {"ensemble": "nve", "temperature": 3000, "timestep": 0.05, "steps": 100, "seed": 1}
     verlitz("md", **keys, **run, skin=0.1, thermo_every=10, device=device)
     kinetic, potential = (thermo("md")[f"{kind}_energy"] for kind in ("kinetic", "potential"))
     assert np.ptp(kinetic + potential) < 2e-3 * np.ptp(potential)

@@ -235,8 +235,9 @@ static vz_status check_tensor_keys(const settings *keys, const vz_term *model) {
 static void print_last_frame(const evaluation *job, const char *path) {
     const frame_result *last = &job->last;
     const char *predicts = job->potential.terms->predicts;
-    if (!predicts)
-        cli_print_device(job->comm, &job->keys->compute);
+    vz_compute used = job->keys->compute;
+    used.accelerator = predicts ? NULL : used.accelerator; // the CPU finds the tensors
+    cli_print_device(job->comm, &used);
     cli_print("%s: %lld frame%s %lld atoms, ", path, (long long)job->frames,
               job->frames == 1 ? " of" : "s; the last has", (long long)last->atoms);
     if (!predicts) {

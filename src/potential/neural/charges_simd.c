@@ -2,8 +2,8 @@
 //
 // The first pass goes from the pairs to the network's outputs. The second starts from what the
 // first has kept of the batch, and pulls back the gradient of U_i + D_i Q_i, so the way back is
-// taken once for both outputs. What depends on single pairs is computed again, which is as fast as
-// reading it from memory.
+// taken once for both outputs. The pairs' geometry is computed again, which is nearly as fast as
+// reading it.
 #include "physics/neural/network.h"
 #include "physics/neural/smeared_coulomb.h"
 #include "potential/neural/charges.h"
@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     neural_batch w;
     kept_head *kept;
+    vz_curve *kept_channels;
+    int channel_rows;     // that they have room for
     real *coulomb_slopes; // [row]
 } charged_batch;
 
@@ -26,6 +28,11 @@ static void place_kept(arena *space, charged_batch *c) {
     c->kept = arena_take(space, 1, sizeof *c->kept);
     w->moments = arena_take(space, shape.angular_channels * padded_harmonics(shape), sizeof(real));
     w->descriptor = arena_take(space, vz_network_units(&w->tables->network), sizeof(real));
+    const vz_neural_centre *first = w->tables->centres; // all zeros for a structure without atoms
+    const double ratio = first->angular_cutoff / fmax(first->radial_cutoff, 1);
+    c->channel_rows = (int)(ratio * ratio * ratio * w->pairs.capacity);
+    c->kept_channels =
+        arena_take(space, c->channel_rows * shape.angular_channels, sizeof(vz_curve));
     w->pairs.partners = arena_take(space, w->pairs.capacity * VZ_LANES, sizeof(int32_t));
 }
 
@@ -97,11 +104,15 @@ static real unit_potential(const neural_batch *w) {
 static void find_charges(const vz_force_job *job, const vz_batch *batch) {
     charged_batch c = place(job, batch);
     neural_batch *w = &c.w;
-    w->skips_forces = true;
+    w->stages = NEURAL_WAY_IN;
     c.kept->energy = VZ_SIMD_NAME(vz_neural_evaluate)(job, batch, w);
     memcpy(c.kept->counts, w->pairs.counts, sizeof c.kept->counts);
     c.kept->row_count = w->pairs.row_count;
     c.kept->inner_rows = w->pairs.inner_rows;
+    if (w->pairs.inner_rows <= c.channel_rows)
+        memcpy(c.kept_channels, w->channels,
+               (size_t)(w->pairs.inner_rows * w->tables->shape.angular_channels) *
+                   sizeof(vz_curve));
     const real charge = charge_of(w);
     const real potential = w->tables->coulomb_cutoff > 0 ? unit_potential(w) : vz_splat(0);
     for (int lane = 0; lane < batch->count; lane++)
@@ -135,15 +146,26 @@ static real real_space_potential(const vz_force_job *job, const vz_batch *batch,
     return VZ_REAL(VZ_COULOMB) * sum;
 }
 
+// A batch with unusually many inner pairs had no room for its channels, and takes the way in again.
+static void recall(const vz_force_job *job, const vz_batch *batch, charged_batch *c) {
+    neural_batch *w = &c->w;
+    if (c->kept->inner_rows > c->channel_rows) {
+        w->stages = NEURAL_WAY_IN;
+        VZ_SIMD_NAME(vz_neural_evaluate)(job, batch, w);
+        return;
+    }
+    w->centre = &w->tables->centres[batch->type];
+    w->channels = c->kept_channels;
+    memcpy(w->pairs.counts, c->kept->counts, sizeof c->kept->counts);
+    w->pairs.row_count = c->kept->row_count;
+    w->pairs.inner_rows = c->kept->inner_rows;
+    pairs_fill_rows(job, batch, &w->pairs);
+}
+
 static void find_forces(const vz_force_job *job, const vz_batch *batch) {
     charged_batch c = place(job, batch);
-    neural_batch *w = &c.w;
-    w->centre = &w->tables->centres[batch->type];
-    memcpy(w->pairs.counts, c.kept->counts, sizeof c.kept->counts);
-    w->pairs.row_count = c.kept->row_count;
-    w->pairs.inner_rows = c.kept->inner_rows;
-    pairs_fill_rows(job, batch, &w->pairs);
-
+    const neural_batch *w = &c.w;
+    recall(job, batch, &c);
     real charge = vz_splat(0), potential = vz_splat(0);
     for (int lane = 0; lane < batch->count; lane++) {
         const vz_charge_entry *own = (const vz_charge_entry *)job->inputs[0] + batch->atoms[lane];
@@ -163,7 +185,7 @@ static void find_forces(const vz_force_job *job, const vz_batch *batch) {
 static void find_born_charges(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     neural_batch w = neural_place(job->tables, job->longest, &space, &space);
-    w.skips_forces = true;
+    w.stages = NEURAL_WAY_IN;
     VZ_SIMD_NAME(vz_neural_evaluate)(job, batch, &w);
     pull_back(&w, 0, vz_splat(VZ_REAL(0.5)));
     const real charge = charge_of(&w);

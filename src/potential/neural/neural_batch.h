@@ -10,6 +10,13 @@
 
 enum { NEURAL_CHUNK = 8 }; // rows whose harmonics are held at once
 
+typedef enum {
+    NEURAL_BOTH_WAYS,
+    NEURAL_ENERGY,
+    NEURAL_WAY_IN, // with all that vz_neural_pull_back() needs
+    NEURAL_WAY_BACK
+} neural_stages;
+
 typedef struct {
     const vz_neural_tables *tables;
     const vz_neural_centre *centre;
@@ -19,8 +26,7 @@ typedef struct {
     sideways_row *sideways;      // [row]
     real *moments, *adjoints;    // [channel][harmonic]
     real *descriptor, *gradient; // the `values` and `slopes` of vz_network_forward()
-    bool skips_forces;
-    bool only_pulls_back; // see vz_neural_pull_back()
+    neural_stages stages;
 
     // Scratch, which batches may share.
     vz_radial_point *points; // [row]
@@ -115,14 +121,14 @@ real VZ_SIMD_NAME(vz_neural_evaluate)(const vz_force_job *job, const vz_batch *b
 
 // The way back alone, for another sum of the last layer's outputs, whose derivatives in that
 // layer's sums the caller has put into `gradient`. Of `w` it needs only the centre, the pairs, the
-// moments and the descriptor. The repulsion's slopes are added `with_zbl`.
+// channels, the moments and the descriptor. The repulsion's slopes are added `with_zbl`.
 void VZ_SIMD_NAME(vz_neural_pull_back)(const neural_batch *w, bool with_zbl);
 
 // Hands the batch's energies and forces to the job, and marks atoms outside the training range.
 static inline void neural_scatter(const vz_force_job *job, const vz_batch *batch,
                                   const neural_batch *w, real energy) {
     pairs_scatter(job, batch, &w->pairs, w->sideways, energy, w->centre->energy_offset);
-    if (!w->tables->has_range || w->skips_forces)
+    if (!w->tables->has_range || !job->forces)
         return;
     const real excess =
         vz_range_excess(w->values + w->centre->range, w->tables->network.widths[0], w->descriptor);

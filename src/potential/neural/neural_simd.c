@@ -164,7 +164,7 @@ VZ_INLINE void angular_forward(vz_neural_shape shape, const neural_batch *w) {
         for (int k = 0; k < count; k++)
             if (shape.spherical)
                 gaussian_channels(shape, w, &rows[k], &points[k], channels + k * total);
-            else if (w->skips_forces)
+            else if (w->stages == NEURAL_ENERGY)
                 chebyshev_channels(shape, w, &rows[k], &points[k], false, channels + k * total);
             else
                 chebyshev_channels(shape, w, &rows[k], &points[k], true, channels + k * total);
@@ -177,22 +177,6 @@ VZ_INLINE void angular_forward(vz_neural_shape shape, const neural_batch *w) {
                                 w->harmonics + k * harmonics + lm);
                 vz_tile_store(&tile, w->moments + n * harmonics + lm);
             }
-    }
-}
-
-// What the way back needs of angular_forward(), for a NEP.
-VZ_INLINE void find_channels(vz_neural_shape shape, const neural_batch *w) {
-    const scalar *inverse_cutoffs = w->values + w->centre->angular_inverse_cutoffs;
-    for (int first = 0; first < w->pairs.inner_rows; first += NEURAL_CHUNK) {
-        const int count = VZ_MIN(NEURAL_CHUNK, w->pairs.inner_rows - first);
-        const pair_row *rows = w->pairs.rows + first;
-        vz_radial_point points[NEURAL_CHUNK];
-        for (int k = 0; k < count; k++)
-            points[k] =
-                vz_radial_point_at(rows[k].r, by_type(shape, inverse_cutoffs, rows[k].type));
-        for (int k = 0; k < count; k++)
-            chebyshev_channels(shape, w, &rows[k], &points[k], true,
-                               w->channels + (first + k) * shape.angular_channels);
     }
 }
 
@@ -286,14 +270,12 @@ VZ_INLINE real evaluate(vz_neural_shape shape, const neural_batch *space) {
     const neural_batch w = *space; // a copy, which stores through its pointers cannot change
     real energy = vz_splat(0);
     find_radial_points(shape, &w);
-    if (!shape.spherical && w.only_pulls_back) {
-        find_channels(shape, &w);
-    } else {
+    if (w.stages != NEURAL_WAY_BACK) {
         radial_forward(shape, &w);
         angular_forward(shape, &w);
         energy = network_forward(shape, &w);
     }
-    if (w.skips_forces)
+    if (w.stages == NEURAL_ENERGY || w.stages == NEURAL_WAY_IN)
         return energy;
     network_backward(shape, &w);
     radial_backward(shape, &w);
@@ -361,8 +343,7 @@ real VZ_SIMD_NAME(vz_neural_evaluate)(const vz_force_job *job, const vz_batch *b
 
 void VZ_SIMD_NAME(vz_neural_pull_back)(const neural_batch *w, bool with_zbl) {
     neural_batch back = *w;
-    back.skips_forces = false;
-    back.only_pulls_back = true;
+    back.stages = NEURAL_WAY_BACK;
     evaluate_fastest(&back);
     if (with_zbl && w->centre->zbl_cutoff > 0)
         add_zbl(w);
@@ -371,7 +352,7 @@ void VZ_SIMD_NAME(vz_neural_pull_back)(const neural_batch *w, bool with_zbl) {
 static void compute(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     neural_batch w = neural_place(job->tables, job->longest, &space, &space);
-    w.skips_forces = !job->forces;
+    w.stages = job->forces ? NEURAL_BOTH_WAYS : NEURAL_ENERGY;
     const real energy = VZ_SIMD_NAME(vz_neural_evaluate)(job, batch, &w);
     neural_scatter(job, batch, &w, energy);
 }
