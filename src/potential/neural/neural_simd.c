@@ -221,6 +221,12 @@ VZ_INLINE void angular_backward(vz_neural_shape shape, const neural_batch *w) {
     }
 }
 
+// Its sums fill the registers, and inlined they would have to share them.
+static __attribute__((noinline)) real
+through_layers(const vz_neural_tables *tables, const scalar *weights, real *values, real *slopes) {
+    return vz_network_forward(&tables->network, weights, values, slopes);
+}
+
 // From the moments to the energy.
 VZ_INLINE real network_forward(vz_neural_shape shape, const neural_batch *w) {
     const vz_invariants form = invariants_form(shape, w);
@@ -228,8 +234,7 @@ VZ_INLINE real network_forward(vz_neural_shape shape, const neural_batch *w) {
     real *q = w->descriptor + shape.radial_channels;
     for (int n = 0; n < total; n++)
         vz_invariants_of(&form, w->moments + n * harmonics, q + n, total);
-    return vz_network_forward(&w->tables->network, w->values + w->centre->network, w->descriptor,
-                              w->gradient);
+    return through_layers(w->tables, w->values + w->centre->network, w->descriptor, w->gradient);
 }
 
 // From the last layer back to the adjoint moments.
