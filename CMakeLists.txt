@@ -142,6 +142,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these kernels are written in the order th
 endif()
 # These must round alike in every copy of a loop.
 set_source_files_properties(src/potential/lj/cluster_lj_simd.c src/potential/eam/cluster_eam_simd.c
+  src/potential/lj/cluster_ions_simd.c src/potential/spline/cluster_spline_simd.c
   src/potential/equivariant/dense_simd.c src/system/host/verlet_simd.c
   PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

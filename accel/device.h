@@ -81,6 +81,12 @@ void vz_device_read(vz_device *device, void *to_host, const void *from, size_t b
 void vz_device_copy(vz_device *device, void *to, const void *from, size_t bytes);
 void vz_device_fill(vz_device *device, void *to, unsigned char value, size_t bytes);
 
+// Only on a GPU: the Fourier transform of a mesh of real numbers, with its last axis fastest, to
+// the points[2]/2 + 1 complex ones that do not repeat along that axis; or back, which spoils
+// `from`. Neither is normalised.
+void vz_device_transform(vz_device *device, vz_precision precision, const int points[3],
+                         bool is_inverse, void *to, void *from);
+
 // Waits for both queues.
 vz_status vz_device_wait(vz_device *device);
 

@@ -59,7 +59,10 @@ if(VZ_CUDA)
     accel/kernels/md/moves.cu)
   set_source_files_properties(${unfused_kernels} PROPERTIES COMPILE_OPTIONS --fmad=false)
   vz_add_device_kernels(cuda ${device_kernels})
-  target_sources(vz PRIVATE accel/cuda/transport.c)
+  target_sources(vz PRIVATE accel/cuda/transport.c accel/cuda/transforms.c)
+  if(CUDA_cufft_LIBRARY)
+    vz_load_later(accel/cuda/transforms.c VZ_CUFFT_LIBRARY ${CUDA_cufft_LIBRARY})
+  endif()
   # nvcc's stubs need little of the C++ library. Linked statically, it leaves the process free to load
   # the newer one of a PLUMED from conda.
   find_library(VZ_CXX_LIBRARY NAMES libstdc++.a stdc++ HINTS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES}

@@ -79,6 +79,22 @@ void vz_device_fill(vz_device *device, void *to, unsigned char value, size_t byt
     move(device, VZ_FILL, to, NULL, value, bytes);
 }
 
+void vz_device_transform(vz_device *device, vz_precision precision, const int points[3],
+                         bool is_inverse, void *to, void *from) {
+    vz_command command;
+    prepare(&command, VZ_TRANSFORM, device->queue,
+            (size_t)points[0] * (size_t)points[1] * (size_t)points[2]);
+    command.to = to;
+    command.from = from;
+    command.value = (is_inverse ? VZ_INVERSE_TRANSFORM : 0) |
+                    (precision == VZ_DOUBLE ? VZ_DOUBLE_TRANSFORM : 0);
+    for (int a = 0; a < 3; a++) {
+        command.arguments[a].type = VZ_INTEGER;
+        command.arguments[a].integer = points[a];
+    }
+    submit(device, &command);
+}
+
 void vz_device_launch(vz_device *device, vz_precision precision, const char *kernel, size_t blocks,
                       const vz_argument arguments[VZ_MAX_ARGUMENTS]) {
     vz_command command;

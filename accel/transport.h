@@ -11,8 +11,11 @@ typedef enum {
     VZ_COPY,
     VZ_FILL,
     VZ_RUN,
-    VZ_FOLLOW, // this queue goes on only after what the other holds now
+    VZ_FOLLOW,    // this queue goes on only after what the other holds now
+    VZ_TRANSFORM, // of `size` points, whose numbers along the axes are the first three arguments
 } vz_operation;
+
+enum { VZ_INVERSE_TRANSFORM = 1, VZ_DOUBLE_TRANSFORM = 2 }; // bits of a transform's value
 
 // Unused bytes are zero, so that commands can be compared.
 typedef struct {

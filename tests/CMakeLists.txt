@@ -12,7 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 if(VZ_CUDA) # it brings its own stand-in for CUDA's runtime
-  add_library(transport_copy OBJECT ../accel/cuda/transport.c
+  add_library(transport_copy OBJECT ../accel/cuda/transport.c ../accel/cuda/transforms.c
               ../src/core/holds.c ../src/core/memory.c ../src/core/status.c)
   # clang-tidy misreads a va_list in a file that it sees twice.
   set_target_properties(transport_copy PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -1,6 +1,8 @@
 // NVIDIA GPUs, through the CUDA runtime. It is linked statically and looks for the driver itself.
 #include "accel/transport.h"
 
+#include "accel/cuda/transforms.h"
+
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +24,7 @@ typedef struct {
     cudaEvent_t events[VZ_QUEUES];
     suspects unfinished[VZ_QUEUES];
     cudaGraphExec_t graphs[VZ_BATCH_SLOTS];
+    vz_buffer plans; // of transforms
 } gpu;
 
 #define CUDA_TRY(call)                                                                             \
@@ -134,6 +137,7 @@ static void close_device(void *state) {
     for (int slot = 0; slot < VZ_BATCH_SLOTS; slot++)
         if (own->graphs[slot])
             cudaGraphExecDestroy(own->graphs[slot]);
+    vz_cuda_transforms_free(&own->plans);
     for (int q = 0; q < VZ_QUEUES; q++) {
         if (own->events[q])
             cudaEventDestroy(own->events[q]);
@@ -176,7 +180,7 @@ static cudaError_t launch(const vz_command *command, cudaStream_t stream) {
                             (dim3){(unsigned)command->kernel->threads, 1, 1}, values, 0, stream);
 }
 
-static vz_status enqueue(const gpu *own, const vz_command *command) {
+static vz_status enqueue(gpu *own, const vz_command *command) {
     cudaStream_t stream = own->streams[command->queue];
     switch (command->operation) {
     case VZ_RUN:
@@ -186,6 +190,8 @@ static vz_status enqueue(const gpu *own, const vz_command *command) {
         CUDA_TRY(cudaEventRecord(own->events[!command->queue], own->streams[!command->queue]));
         CUDA_TRY(cudaStreamWaitEvent(stream, own->events[!command->queue], 0));
         return VZ_OK;
+    case VZ_TRANSFORM:
+        return vz_cuda_transform(&own->plans, command, stream);
     case VZ_FILL:
         CUDA_TRY(cudaMemsetAsync(command->to, command->value, command->size, stream));
         return VZ_OK;
@@ -219,7 +225,7 @@ static vz_status wait(void *state, vz_queue queue) {
 }
 
 // A capture is ended also after a failure, since CUDA refuses to free memory while it lasts.
-static vz_status capture(const gpu *own, const vz_command *commands, size_t count,
+static vz_status capture(gpu *own, const vz_command *commands, size_t count,
                          cudaGraphExec_t *ready) {
     CUDA_TRY(cudaStreamBeginCapture(own->streams[VZ_MAIN_QUEUE], cudaStreamCaptureModeThreadLocal));
     vz_status status = VZ_OK;

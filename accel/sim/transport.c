@@ -6,6 +6,7 @@
 #include "accel/sim/fault.h"
 #include "accel/sim/grid.h"
 #include "accel/sim/record.h"
+#include "accel/sim/transform.h"
 #include "core/number.h"
 
 #include <ffi.h>
@@ -135,6 +136,13 @@ static vz_status execute(simulator *sim, const vz_command *command) {
         return run_kernel(sim, *command);
     case VZ_FOLLOW:
         return run_until(sim, !command->queue, command->size);
+    case VZ_TRANSFORM: {
+        vz_command here = *command;
+        here.to = flip(command->to);
+        here.from = flip(command->from);
+        vz_sim_transform(&here);
+        return VZ_OK;
+    }
     case VZ_FILL:
         memset(flip(command->to), command->value, command->size);
         return VZ_OK;

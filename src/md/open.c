@@ -112,9 +112,23 @@ static vz_status resume(vz_md *md) {
 }
 
 // A fault in a late stage must show before the early ones have run.
+static bool has_ewald_sum(const vz_md *md) {
+    const vz_potential *potential = md->request.potential;
+    bool has_one = false;
+    for (int t = 0; t < potential->count; t++)
+        has_one |= potential->terms[t].ewald != NULL;
+    return has_one && vz_cell_periodic_count(&md->waiting.cell) > 0;
+}
+
 static vz_status check_heat_current(const vz_md *md, const vz_md_stage *stage) {
     const char *name = vz_potential_passes_messages(md->request.potential);
     const bool measures = vz_samples_heat_current(stage) || vz_stage_has_spectrum(stage);
+    VZ_REQUIRE(!(md->request.settings->heat_current || measures) || !has_ewald_sum(md),
+               "%s: the heat current is not computed for particle-mesh Ewald; conductivity=nemd "
+               "needs none, and Coulomb forces by dsf have one",
+               !measures                      ? "heat_current"
+               : vz_stage_has_spectrum(stage) ? "spectral"
+                                              : "conductivity");
     VZ_REQUIRE(!name || !(md->request.settings->heat_current || measures),
                "%s: the heat current is not computed for %s, whose messages carry energy beyond "
                "the cutoff",

@@ -193,6 +193,9 @@ void vz_harmonic_tell_doubts(const vz_statics *job, const vz_phonon_settings *se
                            "%.3g Å, so only wave vectors that fit it are exact; leave out "
                            "'supercell' to have all",
                            survey->range);
+    if (!isfinite(survey->range) && vz_cell_periodic_count(&model->group.given.cell) > 0)
+        job->monitor->note("Coulomb forces reach beyond any supercell, so only wave vectors that "
+                           "fit this one are exact, and LO branches near Γ are not");
     if (model->is_noisy)
         job->monitor->note("the potential's table is too rough for a displacement of %g Å, so %g Å "
                            "averages it; the frequencies depend on 'displacement'",

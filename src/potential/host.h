@@ -65,12 +65,22 @@ typedef struct vz_global_method {
     // Follows each new division of the atoms. Collective, but a failure is this rank's alone.
     vz_status (*resize)(void *state, const vz_host *host);
     // Adds to the forces and energies, after the local terms. On a device it only queues the work.
+    // On the cluster engine one of the two arrays may be NULL, and the call may be repeated.
     void (*add_forces)(void *state, const vz_host *host);
     // This rank's part of the last evaluation's virial: xx yy zz yz xz xy.
     void (*add_virial)(const void *state, const vz_host *host, vz_sum virial[6]);
     // For checking a device: adds the force and the site energy that the owned atoms give an atom,
     // computed the plain way on the CPU.
     void (*probe)(const vz_host *host, const vz_atom *atom, double result[4]);
+
+    // The next three may be NULL. This one comes before add_forces(), or on a device before a batch
+    // of steps. It does the work that can fail or must wait. Collective.
+    vz_status (*update)(void *state, const vz_host *host);
+    // Whether on a device update() must come before every step.
+    bool (*needs_host)(const vz_host *host);
+    // In place of probe(): adds the CPU's results for all owned atoms to the host's arrays. Returns
+    // by how much a sound device may differ, in eV/Å and eV. Collective.
+    double (*add_reference)(const void *state, const vz_host *host);
 
     // Adds to the totals of all ranks.
     void (*correct_totals)(const void *state, const vz_host *host, double *energy,

@@ -67,8 +67,10 @@ typedef struct {
 
 enum { VZ_MOST_GLOBAL_TERMS = 2 };
 
+struct vz_ewald;
+
 // A loader fills this in, but for `family` and `is_excluded`. It owns its texts and its model.
-typedef struct {
+typedef struct vz_term {
     const struct vz_family *family;
     char *name;           // what the user called it
     char *description;    // a line
@@ -89,6 +91,12 @@ typedef struct {
     char *excursion;
     // Of a term with Coulomb forces, by atomic number. They replace the structure's unless NaN.
     const double *charges;
+    const struct vz_ewald_request *ewald; // if those forces are an Ewald sum; see coulomb/ewald.h
+    // Of a pair term whose kernel can take on the pairs of that sum. `present` has all elements,
+    // and the term's own forces are zero where it does not act.
+    vz_evaluator (*prepare_with_ewald)(const struct vz_term *term, const vz_types *present,
+                                       const struct vz_ewald *ewald, vz_simd simd,
+                                       vz_precision precision);
     // Whether the model has parameters for two of its elements; without this it has all pairs.
     bool (*has_pair)(const void *model, int element, int other);
     // Refuses a structure, given without its atoms, that does not suit the model.

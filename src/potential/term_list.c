@@ -1,6 +1,8 @@
 #include "potential/term_list.h"
 
 #include "core/number.h"
+#include "potential/coulomb/ewald.h"
+#include "potential/coulomb/mesh_sum.h"
 #include "potential/family.h"
 #include "potential/host.h"
 
@@ -110,46 +112,106 @@ static void add_to_summary(const vz_term *term, const vz_evaluator *evaluator, v
     list->tags_charges |= evaluator->tags_charges;
     if (!evaluator->device_kernel && !evaluator->plan_for_gpu)
         list->unfit_for_devices = term->name;
-    if (term->charges)
-        list->charges = term->charges;
 }
 
-// A term none of whose elements is present is left out.
-static vz_status add_term(const vz_term *term, const vz_structure *whole, vz_simd simd,
-                          vz_precision precision, vz_term_list *list) {
+// The term on those of the list's elements that `known` has, without its evaluator.
+static vz_local_term local_term_of(const vz_term *term, const vz_types *known,
+                                   const vz_term_list *list) {
     vz_local_term local = {term->name};
     for (int t = 0; t < list->types.count; t++) {
         const uint8_t element = list->types.elements[t];
-        local.type_of[t] = vz_types_find(&term->types, element) < 0 ? -1 : local.types.count;
+        local.type_of[t] = vz_types_find(known, element) < 0 ? -1 : local.types.count;
         if (local.type_of[t] >= 0)
             local.types.elements[local.types.count++] = element;
     }
-    if (local.types.count == 0 && list->types.count > 0) {
-        list->left_out = term->name;
+    return local;
+}
+
+// What the terms are fitted to.
+typedef struct {
+    const vz_structure *whole;
+    vz_simd simd;
+    vz_precision precision;
+    // With an Ewald sum: the term that asks for it, and the one whose kernel computes its pairs.
+    const vz_term *charged, *carrier;
+} fitting;
+
+// A pair term carries the pairs of a Coulomb term, since one loop over them is faster than two.
+static vz_status fit_ewald(const vz_potential *potential, vz_charge_census charges, fitting *fit,
+                           vz_term_list *list) {
+    const vz_term *end = potential->terms + potential->count, *charged = potential->terms;
+    while (charged < end && !charged->ewald)
+        charged++;
+    if (charged == end ||
+        (charged->ewald->is_default && vz_cell_periodic_count(&fit->whole->cell) == 0))
         return VZ_OK;
-    }
-    if (term->check)
-        VZ_TRY(term->check(term->model, &local.types, whole));
-    local.evaluator = term->prepare(term->model, &local.types, simd, precision);
-    local.acts = find_pairs(term, &list->types);
-    list->local[list->local_count++] = local;
-    add_to_summary(term, &local.evaluator, list);
-    list->has_core |= term->is_core && !local.acts;
-    for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++) {
-        if (!term->globals[g].method)
+    fit->charged = fit->carrier = charged;
+    double pair_cutoff = 0;
+    for (const vz_term *term = potential->terms; term < end; term++) {
+        const vz_types types = local_term_of(term, &term->types, list).types;
+        if (!term->prepare_with_ewald || types.count == 0 ||
+            (term == charged) == charged->ewald->is_alone)
             continue;
-        VZ_REQUIRE(!local.acts || !term->globals[g].method->add_forces,
+        const vz_evaluator alone = term->prepare(term->model, &types, fit->simd, VZ_MIXED);
+        free(alone.tables);
+        if (alone.cutoff > pair_cutoff)
+            fit->carrier = term;
+        pair_cutoff = fmax(pair_cutoff, alone.cutoff);
+    }
+    list->ewald = VZ_NEW(vz_ewald, 1);
+    *list->ewald = (vz_ewald){.largest_charge = charges.largest, .net_charge = charges.net};
+    return vz_ewald_fit(charged->ewald, &fit->whole->cell, pair_cutoff, fit->precision,
+                        list->ewald);
+}
+
+static vz_status add_globals(const vz_term *term, const fitting *fit, vz_term_list *list) {
+    VZ_AUTO_FREE bool *acts = find_pairs(term, &list->types);
+    for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++) {
+        const vz_global_term global = term == fit->charged && g == 0
+                                          ? (vz_global_term){&vz_mesh_coulomb_sum, list->ewald}
+                                          : term->globals[g];
+        if (!global.method)
+            continue;
+        VZ_REQUIRE(!acts || !global.method->add_forces,
                    "potential: the long-range forces of %s act between all atoms, so it must cover "
                    "every pair of elements; to leave an element out, give it a charge of 0",
                    term->name);
-        list->global[list->global_count++] = (vz_listed_global){term, term->globals[g]};
+        list->global[list->global_count++] = (vz_listed_global){term, global};
     }
     return VZ_OK;
 }
 
+// A term none of whose elements is present is left out.
+static vz_status add_term(const vz_term *term, const fitting *fit, vz_term_list *list) {
+    vz_local_term local = local_term_of(term, &term->types, list);
+    if (local.types.count == 0 && list->types.count > 0 && term != fit->charged) {
+        list->left_out = term->name;
+        return VZ_OK;
+    }
+    if (term->check)
+        VZ_TRY(term->check(term->model, &local.types, fit->whole));
+    VZ_TRY(add_globals(term, fit, list));
+    if (term->charges)
+        list->charges = term->charges;
+    if (term == fit->carrier) {
+        local = local_term_of(term, &list->types, list);
+        local.evaluator =
+            term->prepare_with_ewald(term, &local.types, list->ewald, fit->simd, fit->precision);
+    } else if (term == fit->charged) {
+        return VZ_OK;
+    } else {
+        local.evaluator = term->prepare(term->model, &local.types, fit->simd, fit->precision);
+        local.acts = find_pairs(term, &list->types);
+    }
+    list->local[list->local_count++] = local;
+    add_to_summary(term, &local.evaluator, list);
+    list->has_core |= term->is_core && !local.acts;
+    return VZ_OK;
+}
+
 vz_status vz_term_list_make(const vz_potential *potential, const int64_t *first_atoms,
-                            const vz_structure *whole, vz_simd simd, vz_precision precision,
-                            vz_term_list *list) {
+                            const vz_structure *whole, vz_charge_census charges, vz_simd simd,
+                            vz_precision precision, vz_term_list *list) {
     *list =
         (vz_term_list){.local = VZ_NEW(vz_local_term, potential->count),
                        .global = VZ_NEW(vz_listed_global, VZ_MOST_GLOBAL_TERMS * potential->count),
@@ -159,8 +221,10 @@ vz_status vz_term_list_make(const vz_potential *potential, const int64_t *first_
     VZ_REQUIRE(!given || vz_parse_integer(given, &many), "VERLITZ_MANY_ATOMS is not a number");
     list->has_many_atoms = whole->total >= many;
     VZ_TRY(find_types(potential, first_atoms, &list->types));
+    fitting fit = {whole, simd, precision};
+    VZ_TRY(fit_ewald(potential, charges, &fit, list));
     for (int t = 0; t < potential->count; t++)
-        VZ_TRY(add_term(&potential->terms[t], whole, simd, precision, list));
+        VZ_TRY(add_term(&potential->terms[t], &fit, list));
     return VZ_OK;
 }
 
@@ -168,6 +232,10 @@ void vz_term_list_tell_left_out(const vz_term_list *list, const vz_monitor *moni
     if (list->left_out)
         monitor->note("%s has none of the structure's elements, so it adds nothing",
                       list->left_out);
+    if (list->ewald && fabs(list->ewald->net_charge) > 1e-3)
+        monitor->note("the charges add up to %.4g e. The Ewald sum gives a periodic cell a uniform "
+                      "background that cancels this, and a slab none",
+                      list->ewald->net_charge);
 }
 
 void vz_term_list_free(vz_term_list *list) {
@@ -177,5 +245,6 @@ void vz_term_list_free(vz_term_list *list) {
     }
     free(list->local);
     free(list->global);
+    free(list->ewald);
     *list = (vz_term_list){0};
 }

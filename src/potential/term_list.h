@@ -26,8 +26,9 @@ typedef struct {
     int local_count, global_count;
     vz_local_term *local;
     vz_listed_global *global;
-    const double *charges; // see vz_term; NULL if no term reads charges
-    const char *left_out;  // the name of a term that has none of the elements, or NULL
+    const double *charges;  // see vz_term; NULL if no term reads charges
+    struct vz_ewald *ewald; // or NULL
+    const char *left_out;   // the name of a term that has none of the elements, or NULL
     // A thread for each atom fills a GPU. The kernels differ in their last bits, so this follows
     // the whole structure and not a rank's share.
     bool has_many_atoms;
@@ -42,11 +43,16 @@ typedef struct {
     const char *unfit_for_devices; // the name of a term that has no device kernel, or NULL
 } vz_term_list;
 
+// The charges that the atoms have under a potential, in e.
+typedef struct {
+    double largest, net;
+} vz_charge_census;
+
 // `first_atoms` has the lowest id of each element by atomic number, or INT64_MAX if it is absent.
 // Refuses an element, or a pair of them, on which no term acts. Free the list also after a failure.
 vz_status vz_term_list_make(const vz_potential *potential, const int64_t *first_atoms,
-                            const vz_structure *whole, vz_simd simd, vz_precision precision,
-                            vz_term_list *list);
+                            const vz_structure *whole, vz_charge_census charges, vz_simd simd,
+                            vz_precision precision, vz_term_list *list);
 void vz_term_list_free(vz_term_list *list);
 
 // Whether there is one local term, which acts on all pairs.
@@ -55,6 +61,7 @@ static inline bool vz_term_list_is_single(const vz_term_list *list) {
 }
 
 // Tells the user of a term that was left out. That may be meant, as for a slab without its gas.
+// Also tells of a net charge, since an Ewald sum then has a convention of its own.
 void vz_term_list_tell_left_out(const vz_term_list *list, const vz_monitor *monitor);
 
 // A site's type word for this term, from the host's. An atom that it does not see gets type 0.

@@ -97,7 +97,8 @@ static void find_range(const vz_potential *potential, const vz_system *system, v
                             : term->passes_messages ? local->evaluator.pass_count + 2
                                                     : 2;
         survey->range = fmax(survey->range, cutoffs * local->evaluator.cutoff);
-        survey->is_tabulated |= strcmp(term->family->name, "eam") == 0;
+        survey->is_tabulated |=
+            strcmp(term->family->name, "eam") == 0 || strcmp(term->family->name, "table") == 0;
     }
 }
 

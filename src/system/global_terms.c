@@ -114,6 +114,22 @@ vz_status vz_global_terms_resize(const vz_host *host) {
     return VZ_OK;
 }
 
+vz_status vz_global_terms_update(const vz_host *host) {
+    const vz_global_terms *running = &system_of(host)->work->globals;
+    for (const vz_running_term *term = running->terms; term != running->end; term++)
+        if (term->method->update)
+            VZ_TRY(term->method->update(term->state, host));
+    return VZ_OK;
+}
+
+bool vz_global_terms_need_host(const vz_host *host) {
+    const vz_global_terms *running = &system_of(host)->work->globals;
+    for (const vz_running_term *term = running->terms; term != running->end; term++)
+        if (term->method->needs_host && term->method->needs_host(host))
+            return true;
+    return false;
+}
+
 void vz_global_terms_add_forces(const vz_host *host) {
     for (const vz_running_term *term = system_of(host)->work->globals.terms;
          term != system_of(host)->work->globals.end; term++)

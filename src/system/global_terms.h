@@ -27,6 +27,11 @@ void vz_global_terms_stop(vz_system *system);
 // Renews the terms without forces, after the composition has changed.
 void vz_global_terms_recount(vz_system *system);
 
-// An engine calls the first after each division of the atoms, and the second after its local terms.
+// An engine calls the first after each division of the atoms, and the other two after its local
+// terms; see vz_global_method.
 vz_status vz_global_terms_resize(const vz_host *host);
+vz_status vz_global_terms_update(const vz_host *host);
 void vz_global_terms_add_forces(const vz_host *host);
+
+// Whether a device cannot take several steps without the host.
+bool vz_global_terms_need_host(const vz_host *host);

@@ -70,12 +70,38 @@ static void find_first_atoms(const vz_system *system, int64_t first_atoms[VZ_LAS
     vz_comm_reduce_integers(system->comm, VZ_LEAST, first_atoms, VZ_LAST_ELEMENT + 1);
 }
 
+// Elements that swaps may bring in count too.
+static vz_charge_census count_charges(const vz_system *system, const int64_t *first_atoms) {
+    const vz_potential *potential = &system->work->potential;
+    const vz_term *term = potential->terms;
+    while (term < potential->terms + potential->count && !term->ewald)
+        term++;
+    if (term == potential->terms + potential->count)
+        return (vz_charge_census){0};
+    double largest = 0;
+    vz_sum net = {0};
+    for (int element = 1; element <= VZ_LAST_ELEMENT; element++)
+        largest = first_atoms[element] < INT64_MAX ? fmax(largest, fabs(term->charges[element]))
+                                                   : largest;
+    for (const vz_atom *atom = system->atoms; atom < system->atoms + system->count; atom++) {
+        const double charge =
+            isnan(term->charges[atom->element]) ? atom->charge : term->charges[atom->element];
+        largest = fmax(largest, fabs(charge));
+        vz_sum_add(&net, charge);
+    }
+    vz_comm_reduce_reals(system->comm, VZ_GREATEST, &largest, 1);
+    vz_comm_reduce_sums(system->comm, &net, 1);
+    return (vz_charge_census){fmin(largest, VZ_MAX_CHARGE), vz_sum_value(&net)};
+}
+
 static vz_status fit_potential(vz_system *system) {
     struct vz_system_work *work = system->work;
     int64_t first_atoms[VZ_LAST_ELEMENT + 1];
     find_first_atoms(system, first_atoms);
-    VZ_TRY(vz_term_list_make(&work->potential, first_atoms, &system->whole, work->settings.simd,
-                             work->settings.precision, &work->terms));
+    VZ_TRY(vz_comm_agree(system->comm,
+                         vz_term_list_make(&work->potential, first_atoms, &system->whole,
+                                           count_charges(system, first_atoms), work->settings.simd,
+                                           work->settings.precision, &work->terms)));
     return work->terms.charges
                ? vz_comm_agree(system->comm, set_charges(system, work->terms.charges))
                : VZ_OK;
@@ -115,8 +141,8 @@ static const vz_engine *pick_engine(const struct vz_system_work *work) {
     if (settings->device)
         return &vz_device_engine;
     const bool is_lone_and_limited = terms->local_count == 1 && terms->local->acts;
-    bool takes_clusters = settings->precision == VZ_MIXED && settings->is_repeated &&
-                          !work->globals.have_forces && !is_lone_and_limited;
+    bool takes_clusters =
+        settings->precision == VZ_MIXED && settings->is_repeated && !is_lone_and_limited;
     for (int t = 0; t < terms->local_count; t++)
         takes_clusters &= suits_clusters(&terms->local[t].evaluator, settings);
     return takes_clusters ? &vz_cluster_engine : &vz_lane_engine;

@@ -76,6 +76,22 @@ def test_each_kernel_of_a_run_is_tried(spoil, fault, cause):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
+        ("spline_forces 10 float 0 1 1.01", "a force in a trial"),
+        ("mesh_spread 3 double 0 1 1.01", "in a trial"),
+        ("mesh_virial 5 double 0 1 2", "the virial of a trial"),
+        ("mesh_interpolate 4 double 35 4 1.01", "the energy of atom"),
+    ],
+)
+def test_the_mesh_and_the_splines_are_tried(spoil, fault, cause):
+    spoil(fault)
+    pairs = {"kind": "morse", "cutoff": 4.5, "pairs": {"Au-Au": {"d0": 0.5, "alpha": 1.6, "r0": 3}}}
+    potential = [pairs, {"kind": "coulomb", "charges": 1, "cutoff": 4.5, "accuracy": 1e-3}]
+    assert cause in refusal("eval", status=1, device="sim", structure=CRYSTAL, potential=potential)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
         ("gupta_forces 11 double 20 1 1.001", "the energy of atom"),
         ("gupta_forces 10 float 1500 1 1.01", "a force on atom"),
         ("scatter_pair_forces 9 double 100 9999 nan", "is nan there"),

@@ -8,6 +8,7 @@
 #include "io/model/exported_file.h"
 #include "io/model/model_file.h"
 #include "io/model/nequix_file.h"
+#include "io/model/pair_table_file.h"
 #include "io/model/three_body_file.h"
 #include "io/structure/structure_file.h"
 #include "io/structure/xyz.h"
@@ -176,6 +177,17 @@ static vz_status try_eam(input in) {
     return VZ_OK;
 }
 
+static vz_status try_pair_table(input in) {
+    VZ_AUTO(vz_text_close) vz_text text = vz_text_of(PATH, in.text);
+    VZ_AUTO(vz_pair_table_file_free) vz_pair_table_file file = {0};
+    vz_pair_table_file_recognise(in.text);
+    VZ_TRY(vz_pair_table_file_read(&text, &file));
+    for (const vz_pair_table *table = file.tables; table < file.tables + file.count; table++)
+        EXPECT(table == vz_pair_table_find(&file, table->keyword) &&
+               table->points[1].r > table->points[0].r);
+    return VZ_OK;
+}
+
 static vz_status try_three_body(input in) {
     VZ_AUTO(vz_text_close) vz_text text = vz_text_of(PATH, in.text);
     VZ_AUTO(vz_three_body_file_free) vz_three_body_file file = {0};
@@ -333,6 +345,7 @@ static const struct {
                {"lammps", try_structure},
                {"training", try_training_frames},
                {"eam", try_eam},
+               {"pair_table", try_pair_table},
                {"three_body", try_three_body},
                {"model", try_model},
                {"nequix", try_nequix},

@@ -183,6 +183,10 @@ def make() -> dict[str, list[bytes]]:
         + [form for name, form in forms.items() if "lammps" in name],
         "training": [COLUMNS, COLUMNS + COLUMNS.replace("step=2", "step=9")],
         "eam": tables(),
+        "pair_table": [
+            "# UNITS: real\n\nNa-Cl\nN 3 R 1 3 FPRIME 0 0\n\n1 1 2 1\n2 2 1 1\n3 3 0 1 # end\n",
+            "A\nN 2 RSQ 1 2\n1 1 1 1\n2 2 0 1\nB\nN 2\n1 0 0 0\n2 5 0 0\n",
+        ],
         "three_body": three_body_files(),
         "model": models(),
         "nequix": message_passing_seeds.nequix(),

@@ -26,7 +26,12 @@ THEIRS = re.compile(r"lib(c|m|mvec|dl|rt|util|pthread|resolv|cusparse|nvJitLink)
 NEEDLESS = re.compile(
     r"ucx|ofi|psm|openib|btl_tcp|slurm|flux|netlink|_dbg_|spml|sshmem|scoll|atomic|memheap"
 )
-LOADED_LATER = ["libopenblas.so.0", "liblapacke.so.3", "libfftw3.so.3", "libfftw3f.so.3"]  # by src/linalg
+LOADED_LATER = [
+    "libopenblas.so.0",
+    "liblapacke.so.3",
+    "libfftw3.so.3",
+    "libfftw3f.so.3",
+]  # by src/linalg
 # Pure Python: pytest with what it imports, and ASE for the tests that also need NumPy.
 MODULES = ["pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "ase"]
 LITTER = shutil.ignore_patterns("__pycache__", "test", "gui")

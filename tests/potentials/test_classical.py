@@ -370,7 +370,7 @@ def test_bad_table(name):
         ({"shift": "true", "tail": "true"}, True, "exclude each other"),
         ({"tail": "true"}, False, "periodic along all three axes"),
         ({"charges": {"Na": 1}}, True, "'charges' need coulomb"),
-        ({"damping": 0.1}, True, "need coulomb: dsf"),
+        ({"damping": 0.1}, True, "needs coulomb: dsf"),
         ({"coulomb": "dsf", "charges": {"Na": 1}}, True, "Cl has no charge"),
         ({"coulomb": "direct", "charges": 1}, True, "a periodic cell takes dsf"),
     ],

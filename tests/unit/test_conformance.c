@@ -15,6 +15,8 @@ typedef struct {
     const vz_node *potential, *elements;
     double spacing;
     bool periodic, devices;
+    bool cluster_virials; // false if the atoms' virials would send pairs to the lane engine
+    double mesh_error;    // by which a translation may change the results
 } example_keys;
 
 static const vz_option example_options[] = {
@@ -23,6 +25,9 @@ static const vz_option example_options[] = {
     {"spacing", VZ_OPTION_REAL, offsetof(example_keys, spacing), .required = true},
     {"periodic", VZ_OPTION_BOOL, offsetof(example_keys, periodic), .fallback = "true"},
     {"devices", VZ_OPTION_BOOL, offsetof(example_keys, devices), .fallback = "true"},
+    {"cluster_virials", VZ_OPTION_BOOL, offsetof(example_keys, cluster_virials),
+     .fallback = "true"},
+    {"mesh_error", VZ_OPTION_REAL, offsetof(example_keys, mesh_error), .fallback = "0"},
     {0}};
 
 typedef struct {
@@ -151,7 +156,8 @@ static void check_invariance(const example *loaded, const vz_structure *atoms,
     map_structure(rotation, &moved);
     VZ_AUTO(free_results)
     results there = evaluate(world, &loaded->potential, loaded->settings, &moved);
-    assert_near("invariance", there.atoms, expected, 4 * atoms->count, loaded->tolerance);
+    assert_near("invariance", there.atoms, expected, 4 * atoms->count,
+                loaded->tolerance + loaded->keys.mesh_error);
 }
 
 // A system of one element, whose atoms then take their own, must be like one that was made so.
@@ -187,7 +193,8 @@ static void conforms(void **state) {
         .is_repeated = true,
         .device = used->is_device ? device : NULL,
         // The cluster engine has these virials only for pairs, and does not resolve such forces.
-        .atom_virials = !used->may_use_clusters || is_pairwise(potential),
+        .atom_virials =
+            !used->may_use_clusters || (is_pairwise(potential) && loaded.keys.cluster_virials),
         .force_tolerance = used->may_use_clusters ? 0 : 1e-30};
     VZ_AUTO(vz_structure_free) vz_structure atoms = atoms_of(&loaded, 3);
     VZ_AUTO(free_results) results found = evaluate(world, potential, loaded.settings, &atoms);

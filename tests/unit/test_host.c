@@ -190,8 +190,8 @@ static void run_plain_host(const vz_potential *potential, const vz_structure *wh
     int64_t first_atoms[VZ_LAST_ELEMENT + 1];
     for (int element = 0; element <= VZ_LAST_ELEMENT; element++)
         first_atoms[element] = vz_types_find(&metals, element) < 0 ? INT64_MAX : 0;
-    ASSERT_OK(
-        vz_term_list_make(potential, first_atoms, whole, vz_simd_best(), VZ_DOUBLE, &own->list));
+    ASSERT_OK(vz_term_list_make(potential, first_atoms, whole, (vz_charge_census){0},
+                                vz_simd_best(), VZ_DOUBLE, &own->list));
     make_lists(whole, own);
     const vz_evaluator *evaluator = &own->list.local->evaluator;
     for (int p = 0; p < evaluator->pass_count; p++)

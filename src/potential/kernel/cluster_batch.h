@@ -19,6 +19,7 @@ enum {
     PACKED = 64, // terms are costly, so only the pairs within the cutoff get them
     SPILLS = 128,
     VIRIAL_ROW = 256, // takes the place of the forces; see vz_cluster_kernel
+    CHARGES = 512,    // their products take the place of the slopes
 };
 
 enum { BATCH_ENTRIES = 192 };
@@ -35,7 +36,8 @@ typedef struct {
 // A *row* is a vector of a list with one atom of its cluster. Terms take their inputs' place.
 typedef struct {
     real d[BATCH_ROWS][3];
-    // Packed: r² in site units. Else 1/r² in 1/Å², or 0 beyond the cutoff. Then the pulls, V′/r.
+    // Packed or with charges: r² in site units, or NaN beyond the cutoff.
+    // Else 1/r² in 1/Å², or 0 beyond the cutoff. Then the pulls, V′/r.
     real squares[BATCH_ROWS + 1];
     real pairs[BATCH_ROWS + 1]; // of types, as integers
     // The atoms' slopes; without TYPES the first holds their sum. Then their shares.
@@ -111,7 +113,9 @@ VZ_INLINE side load_own(const vz_cluster_job *job, unsigned traits, size_t atom)
     const real_bits zero = {0};
     return (side){{zero + at[0], zero + at[1], zero + at[2]},
                   (real_int){0} + (int)at[3] * job->types,
-                  vz_splat(traits & SLOPES ? job->slopes[atom] : 0)};
+                  vz_splat(traits & SLOPES    ? job->slopes[atom]
+                           : traits & CHARGES ? job->charges[atom]
+                                              : 0)};
 }
 
 VZ_INLINE side load_others(const vz_cluster_job *job, unsigned traits, const int32_t *entries) {
@@ -119,7 +123,9 @@ VZ_INLINE side load_others(const vz_cluster_job *job, unsigned traits, const int
     load_doubled_records(job->sites, entries, v);
     return (side){{(real_bits)v[0], (real_bits)v[1], (real_bits)v[2]},
                   (real_int)v[3],
-                  traits & SLOPES ? load_doubled_values(job->slopes, entries) : vz_splat(0)};
+                  traits & (SLOPES | CHARGES)
+                      ? load_doubled_values(traits & SLOPES ? job->slopes : job->charges, entries)
+                      : vz_splat(0)};
 }
 
 VZ_INLINE void fill_row(unsigned traits, const side *own, const side *others, real limit,
@@ -132,7 +138,7 @@ VZ_INLINE void fill_row(unsigned traits, const side *own, const side *others, re
             work->d[row][a] = d[a];
     }
     const real square = vz_fma(d[2], d[2], vz_fma(d[1], d[1], d[0] * d[0]));
-    if (traits & PACKED) // the sign marks those beyond the cutoff
+    if (traits & (PACKED | CHARGES)) // the sign marks those beyond the cutoff
         work->squares[row] = (real)((real_int)square | (square >= limit));
     else
         work->squares[row] = vz_keep(square < limit, 1 / (SITE_UNIT * SITE_UNIT) / square);
@@ -142,6 +148,8 @@ VZ_INLINE void fill_row(unsigned traits, const side *own, const side *others, re
         work->own[row] = traits & TYPES ? own->slope : own->slope + others->slope;
     if (traits & SLOPES && traits & TYPES)
         work->other[row] = others->slope;
+    if (traits & CHARGES)
+        work->own[row] = own->slope * others->slope;
 }
 
 VZ_INLINE void find_distances(const vz_cluster_job *job, unsigned traits, const cutoff_masks *masks,
@@ -184,7 +192,7 @@ VZ_INLINE size_t pack_pairs(unsigned traits, real idle_square, batch *work) {
         pack_row(work->squares, row, place, within);
         if (traits & TYPES)
             pack_row(work->pairs, row, place, within);
-        if (traits & SLOPES)
+        if (traits & (SLOPES | CHARGES))
             pack_row(work->own, row, place, within);
         if (traits & SLOPES && traits & TYPES)
             pack_row(work->other, row, place, within);

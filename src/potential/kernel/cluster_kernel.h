@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/memory.h"
+#include "core/units.h"
 #include "potential/kernel/kernel.h"
 
 enum { VZ_CLUSTER_SIZE = 4, VZ_BANDS = 8, VZ_ENTRY_SCALE = 2 };
@@ -29,6 +30,9 @@ typedef struct {
     uint16_t ends[VZ_BANDS];
 } vz_cluster;
 
+// The root of e²/4πε₀, so that the product of two charges is their energy at 1 Å.
+#define VZ_CHARGE_SCALE sqrt(VZ_COULOMB)
+
 // A term may be this many quanta, and a site's sum 512 times as many.
 #define VZ_TERM_QUANTA 0x1p22
 
@@ -47,8 +51,9 @@ typedef struct {
     int types;
     double cutoff; // Å
     const void *sites;
-    const float *moved;  // Å; each owned atom, since the lists were made
-    const float *slopes; // F′(ρ) of each site
+    const float *moved;   // Å; each owned atom, since the lists were made
+    const float *slopes;  // F′(ρ) of each site
+    const float *charges; // of each site, times VZ_CHARGE_SCALE
     float others_moved; // Å; the most that another site has, plus what strain has taken of the skin
     float bands_per_length;
     float force_quantum, share_quantum;
@@ -57,6 +62,7 @@ typedef struct {
     vz_buffer *spills; // appended to
     vz_sum *virial;    // unless NULL it is added to, and the shares are energies
     int virial_row;
+    bool *is_too_close; // is set by a kernel that meets such a pair
 } vz_cluster_job;
 
 typedef void vz_cluster_pass(const vz_cluster_job *job, const vz_cluster *clusters, size_t count);
@@ -70,6 +76,8 @@ typedef struct {
     // For pairs only. In place of the forces it sums a row of each atom's virial, divided by
     // −repulsive_range/2 so that it fits their quanta. The shares are energies.
     vz_cluster_pass *virial_row;
+    // For pairs that hold only beyond some distance: that in Å, for a pair of types.
+    double (*least_distance)(const void *tables, int pair);
 } vz_cluster_kernel;
 
 // How a potential runs on the cluster engine. The largest terms are powers of two.
@@ -78,6 +86,7 @@ typedef struct {
     double largest_force, largest_energy, largest_density;
     double repulsive_range; // Å; of Lennard-Jones pairs
     double density_limit;   // where the table of the embedding energy ends
+    double self_energy;     // of a unit charge
 } vz_cluster_model;
 
 static inline double vz_power_of_two_above(double x) {

@@ -12,17 +12,18 @@
 
 VZ_SIMD_DECLARE(vz_force_kernel, vz_lj_kernel);
 VZ_SIMD_DECLARE(vz_cluster_kernel, vz_lj_clusters);
+VZ_SIMD_DECLARE(vz_cluster_kernel, vz_ion_clusters);
 
 #define MOST_EPSILON 1e3 // eV
 
 typedef enum { LORENTZ_BERTHELOT, GEOMETRIC, SIXTH_POWER } mixing_rule;
 
 static const char *const mixing_names[] = {"lorentz-berthelot", "geometric", "sixth-power", NULL};
-static const char *const coulomb_names[] = {"none", "direct", "dsf", NULL};
+static const char *const coulomb_names[] = {"none", "direct", "dsf", "pme", NULL};
 
 typedef struct {
     const vz_node *epsilon, *sigma, *pairs, *charges;
-    double cutoff, coulomb_cutoff, damping;
+    double cutoff, coulomb_cutoff, damping, accuracy;
     mixing_rule mixing;
     vz_coulomb_method coulomb;
     bool shift, tail;
@@ -43,6 +44,7 @@ static const vz_option options[] = {
     {KEY(charges, NODE)},
     {KEY(coulomb_cutoff, REAL), .unit = "Å", .sign = VZ_POSITIVE, .most = VZ_MAX_CUTOFF},
     {KEY(damping, REAL), .unit = "1/Å", .sign = VZ_NOT_NEGATIVE, .most = 2},
+    {KEY(accuracy, REAL), .sign = VZ_POSITIVE},
     {0}};
 
 typedef struct {
@@ -106,17 +108,20 @@ static void widen_ranges(bond pair, vz_cluster_model *clusters) {
     clusters->repulsive_range = fmax(clusters->repulsive_range, pow(2, 1. / 6) * pair.sigma);
 }
 
-static vz_evaluator prepare(const void *given, const vz_types *present, vz_simd simd,
-                            vz_precision precision) {
-    const lennard_jones *model = given;
+// `term` and `ewald` are NULL, or else the arguments of prepare_with_ewald().
+static vz_evaluator make_evaluator(const lennard_jones *model, const vz_term *term,
+                                   const vz_types *present, const vz_ewald *ewald, vz_simd simd,
+                                   vz_precision precision) {
     vz_records records = vz_records_start(precision);
     vz_lj_tables tables = {present->count, vz_records_next(&records)};
     vz_cluster_model clusters = {0};
     for (int a = 0; a < present->count; a++)
         for (int b = 0; b < present->count; b++) {
             const int first = present->elements[a], second = present->elements[b];
-            const bond pair = has_pair(model, first, second) ? bond_of(model, first, second)
-                                                             : (bond){.cutoff = model->keys.cutoff};
+            const bool acts =
+                term ? vz_term_acts(term, first, second) : has_pair(model, first, second);
+            const bond pair =
+                acts ? bond_of(model, first, second) : (bond){.cutoff = model->keys.cutoff};
             const double attraction = 24 * pair.epsilon * pow(pair.sigma, 6);
             const double sixth = pow(pair.sigma / pair.cutoff, 6);
             const double shift = model->keys.shift ? 4 * pair.epsilon * sixth * (sixth - 1) : 0;
@@ -129,6 +134,10 @@ static vz_evaluator prepare(const void *given, const vz_types *present, vz_simd 
         clusters.kernel = VZ_SIMD_PICK(vz_cluster_kernel, vz_lj_clusters, simd, VZ_MIXED);
     if (model->keys.coulomb == VZ_DSF)
         vz_coulomb_add_dsf(&model->coulomb, &records, &tables);
+    if (ewald) {
+        clusters.kernel = VZ_SIMD_PICK(vz_cluster_kernel, vz_ion_clusters, simd, VZ_MIXED);
+        vz_ewald_add_pairs(ewald, &records, &tables, &clusters);
+    }
     vz_evaluator evaluator = {.kernel =
                                   VZ_SIMD_PICK(vz_force_kernel, vz_lj_kernel, simd, precision),
                               .device_kernel = "lj_forces",
@@ -138,9 +147,20 @@ static vz_evaluator prepare(const void *given, const vz_types *present, vz_simd 
                               .atom_cost = 100,
                               .pair_cost = 8,
                               .clusters = clusters,
-                              .tags_charges = model->keys.coulomb == VZ_DSF};
+                              .tags_charges = ewald || model->keys.coulomb == VZ_DSF};
     vz_records_finish(&records, &tables, sizeof tables, &evaluator);
     return evaluator;
+}
+
+static vz_evaluator prepare(const void *model, const vz_types *present, vz_simd simd,
+                            vz_precision precision) {
+    return make_evaluator(model, NULL, present, NULL, simd, precision);
+}
+
+static vz_evaluator prepare_with_ewald(const vz_term *term, const vz_types *present,
+                                       const vz_ewald *ewald, vz_simd simd,
+                                       vz_precision precision) {
+    return make_evaluator(term->model, term, present, ewald, simd, precision);
 }
 
 static vz_status check(const void *given, const vz_types *present, const vz_structure *structure) {
@@ -174,9 +194,11 @@ static vz_status check_keys(settings *keys) {
     VZ_REQUIRE(!keys->shift || !keys->tail,
                "'shift' and 'tail' exclude each other: the tail completes the unshifted potential");
     VZ_REQUIRE(keys->coulomb != VZ_NO_COULOMB || !keys->charges,
-               "'charges' need coulomb: direct for a cluster, or coulomb: dsf");
-    VZ_REQUIRE(keys->coulomb == VZ_DSF || (isnan(keys->damping) && isnan(keys->coulomb_cutoff)),
-               "'damping' and 'coulomb_cutoff' need coulomb: dsf");
+               "'charges' need coulomb: direct for a cluster, or coulomb: pme or dsf");
+    VZ_REQUIRE(keys->coulomb == VZ_DSF || isnan(keys->damping), "'damping' needs coulomb: dsf");
+    VZ_REQUIRE(keys->coulomb == VZ_DSF || keys->coulomb == VZ_PME || isnan(keys->coulomb_cutoff),
+               "'coulomb_cutoff' needs coulomb: pme or dsf");
+    VZ_REQUIRE(keys->coulomb == VZ_PME || isnan(keys->accuracy), "'accuracy' needs coulomb: pme");
     keys->damping = isnan(keys->damping) ? VZ_DEFAULT_DAMPING : keys->damping;
     keys->coulomb_cutoff = isnan(keys->coulomb_cutoff) ? keys->cutoff : keys->coulomb_cutoff;
     return VZ_OK;
@@ -198,6 +220,8 @@ static vz_status load(const void *given, vz_term *term) {
     term->release = release;
     settings *keys = &model->keys;
     *keys = *(const settings *)given;
+    if (keys->coulomb == VZ_PME)
+        VZ_TRY(vz_ewald_request_make(keys->coulomb_cutoff, keys->accuracy, &model->coulomb.ewald));
     VZ_TRY(check_keys(keys));
     VZ_TRY(vz_element_values_parse(keys->epsilon, VZ_NOT_NEGATIVE, MOST_EPSILON, model->epsilon));
     VZ_TRY(vz_element_values_parse(keys->sigma, VZ_NOT_NEGATIVE, VZ_MAX_CUTOFF, model->sigma));
@@ -206,8 +230,8 @@ static vz_status load(const void *given, vz_term *term) {
     VZ_TRY(vz_given_pairs_parse(keys->pairs, pair_options, &model->given));
     VZ_TRY(find_elements(model, &term->types));
 
-    static const char *const sums[] = {"", ", direct Coulomb sum",
-                                       ", damped shifted Coulomb force"};
+    static const char *const sums[] = {"", ", direct Coulomb sum", ", damped shifted Coulomb force",
+                                       ", particle-mesh Ewald"};
     const char *ending = keys->shift ? "shifted" : "truncated";
     term->name = vz_format("lj");
     term->description = vz_format("Lennard-Jones, %s at %g Å%s%s", ending, keys->cutoff,
@@ -224,6 +248,7 @@ static vz_status load(const void *given, vz_term *term) {
     term->is_pairwise = true;
     term->check = check;
     term->prepare = prepare;
+    term->prepare_with_ewald = prepare_with_ewald;
     return VZ_OK;
 }
 

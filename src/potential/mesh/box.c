@@ -7,12 +7,6 @@
 #define WIDEST_SPACING 4.0 // Å; it bounds the charge at a point, which is summed in fixed point
 #define MOST_POINTS 2e9
 
-static double eighth_power(double x) {
-    _Static_assert(VZ_MESH_ORDER == 8, "the splines' transform is sinc to this power");
-    x *= x, x *= x;
-    return x * x;
-}
-
 // The rms error of the force on a unit charge among others at random places.
 //
 // The mesh confuses a wave k along an axis with its alias k − 2π/h, which the splines weaken by
@@ -24,7 +18,7 @@ static double force_error(double alpha, double spacing) {
     double pairs = 0, self = 0;
     for (int n = 0; n < STEPS; n++) {
         const double k = (n + 0.5) * step, x = k * k / (4 * alpha * alpha), gauss = exp(-x);
-        const double leak = fmin(eighth_power(k / (alias - k)), 1);
+        const double leak = fmin(vz_mesh_power(k / (alias - k)), 1);
         pairs += gauss * gauss / (k * k * (2 * x + 1)) * leak * leak *
                  (k * k + (alias - k) * (alias - k));
         self += gauss / x * leak;
@@ -70,8 +64,8 @@ static vz_tensor choose_vectors(const vz_cell *cell) {
     return excess < 1.9 ? given : vz_tensor_of(lattice.vectors);
 }
 
-vz_status vz_mesh_box_make(const vz_cell *cell, double alpha, double spacing, double period,
-                           vz_mesh_box *box) {
+vz_status vz_mesh_box_make(const vz_cell *cell, const vz_mesh_settings *settings, double spacing,
+                           double period, vz_mesh_box *box) {
     vz_tensor vectors = choose_vectors(cell);
     const vz_tensor duals = vz_tensor_transpose(vz_tensor_inverse(vectors));
     double least[3];
@@ -87,7 +81,8 @@ vz_status vz_mesh_box_make(const vz_cell *cell, double alpha, double spacing, do
         "%g; take a smaller cell, a longer cutoff or a looser accuracy",
         least[0], least[1], least[2], MOST_POINTS);
     memset(box, 0, sizeof *box); // boxes are compared as bytes
-    box->alpha = alpha;
+    box->alpha = settings->alpha;
+    box->omitted = vz_cell_periodic_count(cell) == 3 ? settings->omitted : 0;
     for (int a = 0; a < 3; a++) {
         box->points[a] = quick_size(least[a]);
         const double stretch = cell->periodic[a] ? 1 : box->points[a] * spacing;
@@ -100,18 +95,4 @@ vz_status vz_mesh_box_make(const vz_cell *cell, double alpha, double spacing, do
     vz_cross(vectors.m[0], vectors.m[1], area);
     box->volume = fabs(vz_dot(area, vectors.m[2]));
     return VZ_OK;
-}
-
-// With U the splines' transform, U²/(Σ U² over the aliases)² gives the least error of the energy.
-// The entry at the edge stands for two waves, whose lengths differ in an oblique cell; it is
-// dropped.
-double vz_mesh_deconvolution(int n, int points) {
-    if (n == 0 || 2 * n == points)
-        return n == 0;
-    const double x = (double)VZ_MIN(n, points - n) / points;
-    double aliases = 0;
-    for (int m = -2; m <= 2; m++)
-        aliases += eighth_power(x * x / ((x + m) * (x + m)));
-    const double smoothing = eighth_power(sin(M_PI * x) / (M_PI * x)) * aliases;
-    return 1 / (smoothing * smoothing);
 }

@@ -9,8 +9,5 @@ double vz_mesh_spacing(const vz_mesh_settings *settings);
 
 // `period` is the length in Å that a slab's box must have along its normal. Refuses a mesh that is
 // too large. Not collective.
-vz_status vz_mesh_box_make(const vz_cell *cell, double alpha, double spacing, double period,
-                           vz_mesh_box *box);
-
-// What the Green function is multiplied by, for entry n of an axis, to undo the splines' smoothing.
-double vz_mesh_deconvolution(int n, int points);
+vz_status vz_mesh_box_make(const vz_cell *cell, const vz_mesh_settings *settings, double spacing,
+                           double period, vz_mesh_box *box);

@@ -170,9 +170,8 @@ static void evaluate(vz_mesh *mesh, int component, vz_mesh_field *fields) {
 static void turn_slopes_into_fields(const vz_mesh *mesh, vz_span span) {
     const vz_mesh_box box = mesh->planes.box;
     for (size_t i = span.first; i < span.end; i++) {
-        double field[3] = {0};
-        for (int a = 0; a < 3; a++)
-            vz_add_scaled(field, -box.points[a] * mesh->fields[i].field[a], box.duals[a]);
+        double field[3];
+        vz_mesh_field_of(&box, mesh->fields[i].field, field);
         memcpy(mesh->fields[i].field, field, sizeof field);
     }
 }
@@ -185,7 +184,7 @@ vz_status vz_mesh_solve(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms
     const double period =
         mesh->is_slab ? measure_slab(mesh, cell, atoms) + vz_slab_gap(cell, &mesh->settings) : 0;
     vz_mesh_box box;
-    VZ_TRY(vz_mesh_box_make(cell, mesh->settings.alpha, mesh->spacing, period, &box));
+    VZ_TRY(vz_mesh_box_make(cell, &mesh->settings, mesh->spacing, period, &box));
     vz_mesh_planes_fit(planes, &box);
 
     VZ_RESERVE(mesh->given, count);

@@ -26,6 +26,9 @@ typedef struct {
     vz_precision precision;
     vz_simd simd;
     int threads;
+    // Å²; the integral over space of what the caller's pairs lack of erfc(αr)/r. It enters the
+    // energy of a cell with a net charge, and may be left at 0.
+    double omitted;
 } vz_mesh_settings;
 
 // Ions in 1 Å³. Errors are estimated for this density, which exceeds that of any ionic matter. They

@@ -1,7 +1,6 @@
 #include "potential/mesh/planes.h"
 
 #include "core/tensor.h"
-#include "potential/mesh/box.h"
 
 #include <string.h>
 
@@ -345,11 +344,7 @@ static void add_row_virial(const vz_mesh_planes *mesh, size_t row, vz_sum virial
             const double re = number_at(mesh, waves, 2 * n), im = number_at(mesh, waves, 2 * n + 1);
             const double energy =
                 (n == line ? 0.5 : 1) * number_at(mesh, green, n) * (re * re + im * im);
-            const double slope = energy * vz_mesh_strain_factor(box, vz_dot(k, k));
-            VZ_UNROLL
-            for (int c = 0; c < 6; c++)
-                sums[c] +=
-                    (c < 3 ? energy : 0) - slope * k[vz_voigt_axes[c][0]] * k[vz_voigt_axes[c][1]];
+            vz_mesh_add_wave_virial(box, k, energy, sums);
         }
     }
     for (int c = 0; c < 6; c++)

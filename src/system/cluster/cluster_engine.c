@@ -110,6 +110,19 @@ static void add_term(const vz_system *system, vz_force *forces, double *energies
                          forces, energies));
 }
 
+// Also clears the threads' flags.
+static bool has_met_too_close(const vz_system *system) {
+    const vz_cluster_state *own = system->work->state;
+    bool has_met = false;
+    for (vz_cluster_thread *thread = own->threads; thread < own->threads + system->threads;
+         thread++)
+        if (thread->is_too_close) {
+            has_met = true;
+            thread->is_too_close = false;
+        }
+    return has_met;
+}
+
 // Sets one term's forces, and its energies if it tallies. Returns whether all atoms are within its
 // range.
 static bool compute_term(const vz_system *system, const vz_cluster_term *term, bool tallies,
@@ -137,11 +150,15 @@ static bool compute_term(const vz_system *system, const vz_cluster_term *term, b
     pass.quanta[VZ_SHARE] = model->largest_energy / VZ_TERM_QUANTA;
     pass.tallies = tallies;
     vz_clusters_sweep(system, &pass, timer);
+    if (has_met_too_close(system))
+        excesses = vz_clusters_find_too_close(system, term);
     for (size_t i = 0; i < system->count && tallies; i++) {
         // F(0) need not be zero, and is not due to an atom that the term does not see.
         const bool is_embedded =
             model->kernel->embed && (!local->acts || local->type_of[own->types[i]] >= 0);
         energies[i] = (is_embedded ? energies[i] : 0) + forces[i].x[VZ_SHARE];
+        if (local->evaluator.tags_charges)
+            energies[i] += model->self_energy * system->atoms[i].charge * system->atoms[i].charge;
         forces[i].x[VZ_SHARE] = 0;
     }
     for (size_t i = 0; excesses && i < system->count; i++)
@@ -226,6 +243,13 @@ static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts
     VZ_TRY(vz_system_take_steps(system, &steps, wants_virial, alerts, timer));
     if (system->virial_rows)
         compute_virials(system, timer);
+    if (system->work->globals.have_forces) {
+        vz_host host = vz_system_host(system);
+        host.energies = wants_virial ? host.energies : NULL;
+        VZ_TRY(vz_global_terms_update(&host));
+        vz_global_terms_add_forces(&host);
+        vz_timer_lap(timer, VZ_PHASE_FORCES);
+    }
     return is_first ? vz_comm_agree(system->comm, vz_clusters_check_touching(system)) : VZ_OK;
 }
 
@@ -234,6 +258,9 @@ static void find_energies(const vz_system *system) {
     if (!own->is_tallied) {
         VZ_AUTO_FREE vz_force *unused = vz_alloc_aligned(system->count, sizeof *unused);
         compute(system, true, unused, &(vz_timer){0});
+        vz_host host = vz_system_host(system);
+        host.forces = NULL;
+        vz_global_terms_add_forces(&host);
     }
 }
 
@@ -292,25 +319,11 @@ static void release(vz_system *system) {
         free_term(term, system->threads);
     vz_columns_free(&own->owned_columns);
     vz_columns_free(&own->ghost_columns);
-    void *const blocks[] = {own->threads,
-                            own->terms,
-                            own->term_forces,
-                            own->term_energies,
-                            own->types,
-                            own->anchors,
-                            own->moved,
-                            own->sites,
-                            own->slopes,
-                            own->ghosts,
-                            own->outgoing,
-                            own->halo_sums,
-                            own->spare_atoms,
-                            own->points,
-                            own->spare_points,
-                            own->periods,
-                            own->spare_periods,
-                            system->virials,
-                            own};
+    void *const blocks[] = {
+        own->threads,      own->terms,    own->term_forces,   own->term_energies, own->types,
+        own->anchors,      own->moved,    own->sites,         own->slopes,        own->charges,
+        own->ghosts,       own->outgoing, own->halo_sums,     own->spare_atoms,   own->points,
+        own->spare_points, own->periods,  own->spare_periods, system->virials,    own};
     for (size_t b = 0; b < VZ_COUNT(blocks); b++)
         free(blocks[b]);
 }

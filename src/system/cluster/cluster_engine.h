@@ -62,6 +62,7 @@ typedef struct {
     vz_cluster_copies *copies;
     float farthest;    // of the atoms that it has placed
     bool is_too_dense; // one of the atoms that it has embedded
+    bool is_too_close; // one of its pairs
     vz_buffer spills;
     vz_sum virial[6];
     _Alignas(64) atomic_size_t claimed; // clusters of its share
@@ -82,6 +83,7 @@ typedef struct {
     uint8_t *types; // the system's; kept only in a sum, where the sites hold each term's in turn
     vz_quanta *sites;
     float *slopes;
+    float *charges;           // kept only if a term reads them
     vz_cluster_ghost *ghosts; // the images, then what is sent
     vz_quanta *outgoing;
     vz_force *halo_sums; // of other ranks' sites, then those that other ranks return
@@ -141,3 +143,5 @@ void vz_clusters_deform(vz_system *system, const double map[3][3]);
 void vz_clusters_shift_ghosts(const vz_system *system);
 // Refuses atoms that coincide, once the sites are placed. Not collective.
 vz_status vz_clusters_check_touching(const vz_system *system);
+// Each owned atom's VZ_EXCESS under a term with least distances. The caller frees them.
+double *vz_clusters_find_too_close(const vz_system *system, const vz_cluster_term *term);

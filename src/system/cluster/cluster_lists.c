@@ -87,20 +87,35 @@ static void arrange_atoms(vz_system *system, vz_cluster_state *own) {
     }
 }
 
-// The lists of a sum depend on the ghosts' types, before their sites have been sent.
-static void find_types(const vz_system *system, vz_cluster_state *own) {
+// Gives the ghosts their owners' items of `size` bytes.
+static void copy_to_ghosts(const vz_system *system, void *items, size_t size) {
     const vz_ghosts *ghosts = &system->work->ghosts;
-    uint8_t *types = VZ_RESERVE(own->types, vz_system_site_count(system));
-    VZ_AUTO_FREE uint8_t *sent = VZ_NEW(uint8_t, ghosts->sent_count);
-    for (size_t i = 0; i < system->count; i++)
-        types[i] = (uint8_t)own->anchors[i].offsets[3];
-    for (size_t g = 0; g < ghosts->image_count; g++)
-        types[system->count + g] = types[ghosts->sources[g].atom];
-    for (size_t g = 0; g < ghosts->sent_count; g++)
-        sent[g] = types[ghosts->sources[ghosts->image_count + g].atom];
-    vz_halo_start(ghosts->forward, sent, types + system->count + ghosts->image_count, sizeof *sent);
+    char *bytes = items, *images = bytes + system->count * size;
+    VZ_AUTO_FREE char *sent = vz_alloc(ghosts->sent_count, size);
+    for (size_t g = 0; g < ghosts->image_count + ghosts->sent_count; g++)
+        memcpy(g < ghosts->image_count ? images + g * size
+                                       : sent + (g - ghosts->image_count) * size,
+               bytes + (size_t)ghosts->sources[g].atom * size, size);
+    vz_halo_start(ghosts->forward, sent, images + ghosts->image_count * size, size);
     vz_halo_wait_received(ghosts->forward);
     vz_halo_wait_sent(ghosts->forward);
+}
+
+// The lists of a sum depend on the ghosts' types, before their sites have been sent.
+static void find_types(const vz_system *system, vz_cluster_state *own) {
+    uint8_t *types = VZ_RESERVE(own->types, vz_system_site_count(system));
+    for (size_t i = 0; i < system->count; i++)
+        types[i] = (uint8_t)own->anchors[i].offsets[3];
+    copy_to_ghosts(system, types, sizeof *types);
+}
+
+static void find_charges(const vz_system *system, vz_cluster_state *own) {
+    const size_t sites = vz_system_site_count(system);
+    float *charges = PROVIDE(own->charges, sites + VZ_CLUSTER_SIZE);
+    for (size_t i = 0; i < system->count; i++)
+        charges[i] = (float)(VZ_CHARGE_SCALE * system->atoms[i].charge);
+    memset(charges + sites, 0, VZ_CLUSTER_SIZE * sizeof *charges);
+    copy_to_ghosts(system, charges, sizeof *charges);
 }
 
 typedef struct {
@@ -298,6 +313,8 @@ vz_status vz_clusters_rebuild(vz_system *system) {
                     &own->ghost_columns);
     if (vz_clusters_have_sum(system))
         find_types(system, own);
+    if (work->terms.tags_charges)
+        find_charges(system, own);
     for (vz_cluster_term *term = own->terms; term < own->terms_end; term++) {
         VZ_TRY(vz_comm_agree(system->comm, search(system, term, &frame)));
         share_out(system, term);
@@ -307,7 +324,8 @@ vz_status vz_clusters_rebuild(vz_system *system) {
     vz_clusters_shift_ghosts(system);
     prepare_sites(system, own);
     system->searches++;
-    return VZ_OK;
+    const vz_host host = vz_system_host(system);
+    return vz_global_terms_resize(&host);
 }
 
 void vz_clusters_deform(vz_system *system, const double map[3][3]) {
@@ -323,17 +341,17 @@ void vz_clusters_deform(vz_system *system, const double map[3][3]) {
     own->shifts_are_due = true; // until the next evaluation, they must go with the sites
 }
 
-static bool touch(vz_quanta a, vz_quanta b) {
+static bool are_within(vz_quanta a, vz_quanta b, double distance) {
     const double unit = VZ_SITE_PERIOD * 0x1p-32;
     const double d[3] = {(int32_t)(a[0] - b[0]), (int32_t)(a[1] - b[1]), (int32_t)(a[2] - b[2])};
-    return vz_dot(d, d) < VZ_TOUCHING * VZ_TOUCHING / (unit * unit);
+    return vz_dot(d, d) < distance * distance / (unit * unit);
 }
 
 static vz_status check_cluster(const vz_cluster_state *own, const vz_cluster *cluster) {
     for (int i = 0; i < cluster->count; i++)
         for (int k = cluster->is_apart ? 0 : i; k < cluster->ends[0]; k++) {
             const int32_t atom = cluster->first + i, other = cluster->entries[k] / VZ_ENTRY_SCALE;
-            if (touch(own->sites[atom], own->sites[other]))
+            if (are_within(own->sites[atom], own->sites[other], VZ_TOUCHING))
                 return vz_neighbours_refuse(own->points[atom].id, own->points[other].id);
         }
     return VZ_OK;
@@ -345,4 +363,23 @@ vz_status vz_clusters_check_touching(const vz_system *system) {
         for (size_t c = 0; c < term->count; c++)
             VZ_TRY(check_cluster(own, &term->clusters[c]));
     return VZ_OK;
+}
+
+double *vz_clusters_find_too_close(const vz_system *system, const vz_cluster_term *term) {
+    const vz_cluster_state *own = system->work->state;
+    const vz_evaluator *evaluator = &term->local->evaluator;
+    double *excesses = VZ_NEW(double, system->count);
+    for (const vz_cluster *cluster = term->clusters; cluster < term->clusters + term->count;
+         cluster++)
+        for (int i = 0; i < cluster->count; i++)
+            for (int k = cluster->is_apart ? 0 : i; k < cluster->ends[0]; k++) {
+                const size_t atom = (size_t)cluster->first + (size_t)i,
+                             other = (size_t)cluster->entries[k] / VZ_ENTRY_SCALE;
+                const int pair =
+                    (int)own->sites[atom][3] * term->local->types.count + (int)own->sites[other][3];
+                if (are_within(own->sites[atom], own->sites[other],
+                               evaluator->clusters.kernel->least_distance(evaluator->tables, pair)))
+                    excesses[atom] = excesses[other < system->count ? other : atom] = 1;
+            }
+    return excesses;
 }

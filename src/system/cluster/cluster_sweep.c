@@ -115,6 +115,7 @@ static void run_share(const vz_system *system, const vz_cluster_sweep *pass, vz_
     vz_cluster_thread *thread = &own->threads[t];
     job.sums = thread->sums;
     job.spills = &thread->spills;
+    job.is_too_close = &thread->is_too_close;
     job.virial = pass->tallies ? thread->virial : NULL;
     const bool are_few = vz_clusters_are_few(system);
     if (are_few && t > 0)
@@ -151,6 +152,7 @@ static void run_stage(const vz_system *system, const vz_cluster_sweep *pass, vz_
         .sites = own->sites,
         .moved = own->moved,
         .slopes = own->slopes,
+        .charges = own->charges,
         .others_moved = farthest + (float)(work->settings.skin - work->slack),
         .bands_per_length = (float)(VZ_BANDS / fmax(work->settings.skin, 1e-3)),
         .force_quantum = (float)pass->quanta[0],

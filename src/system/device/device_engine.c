@@ -159,8 +159,7 @@ static void queue_early(vz_system *system, vz_device_step step) {
     own->methods->queue_early(system, step);
 }
 
-// The host's copy of the atoms may be out of date, even in its length.
-static vz_host host_of(const vz_system *system, int batch_step) {
+vz_host vz_device_state_host(const vz_system *system, int batch_step) {
     const vz_device_state *own = vz_device_state_of(system);
     vz_host host = vz_system_host(system);
     host.count = own->owned;
@@ -173,7 +172,7 @@ static void queue_rest(vz_system *system, vz_device_step step) {
     vz_device_state *own = vz_device_state_of(system);
     vz_device_terms_queue_sites(system, own->owned + own->images, own->remote);
     own->methods->queue_rest(system, step);
-    const vz_host host = host_of(system, step.batch_step);
+    const vz_host host = vz_device_state_host(system, step.batch_step);
     vz_global_terms_add_forces(&host);
     own->has_virial = step.wants_virial;
     vz_device_state_changed(own);
@@ -190,7 +189,7 @@ void vz_device_state_queue_step(vz_system *system, double timestep, vz_device_st
 static vz_status rebuild(vz_system *system, bool has_strayed) {
     vz_device_state *own = vz_device_state_of(system);
     VZ_TRY(own->methods->rebuild(system, has_strayed));
-    const vz_host host = host_of(system, 0);
+    const vz_host host = vz_device_state_host(system, 0);
     VZ_TRY(vz_global_terms_resize(&host));
     for (int r = 0; r < own->replica_count; r++)
         vz_system_forget_strain(own->replicas[r]);
@@ -245,6 +244,8 @@ static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts
         vz_timer_lap(timer, VZ_PHASE_NEIGHBOURS);
         queue_early(system, step);
     }
+    const vz_host host = vz_device_state_host(system, step.batch_step);
+    VZ_TRY(vz_global_terms_update(&host));
     queue_rest(system, step);
     return VZ_OK;
 }

@@ -169,6 +169,9 @@ void vz_device_state_queue_step(vz_system *system, double timestep, vz_device_st
 
 // Notes that work has been queued which changes the atoms.
 void vz_device_state_changed(vz_device_state *own);
+// The host of the global terms. The system's copy of the atoms may be out of date, even in its
+// length.
+vz_host vz_device_state_host(const vz_system *system, int batch_step);
 
 // Not collective.
 vz_status vz_device_state_fetch(vz_system *system, bool with_atoms);

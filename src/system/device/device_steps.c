@@ -87,13 +87,16 @@ static vz_status advance(vz_system *system, const vz_step_request *request, int6
     *alerts |= system->work->blow_up.step ? VZ_BLOWN_UP : 0U;
     int length = 1;
     bool is_finished = false;
+    const vz_host host = vz_device_state_host(system, 1);
     if (system->work->domains_due) {
         vz_device_state_queue_advance(own, request->timestep, true, 1);
-    } else if (system->comm.size > 1 || vz_system_changes_forces(system)) { // the host must help
+    } else if (system->comm.size > 1 || vz_system_changes_forces(system) ||
+               vz_global_terms_need_host(&host)) { // the host must help
         own->methods->queue_opening(system, request->timestep, 1);
         own->is_placed = true;
     } else {
         length = (int)VZ_MIN(request->most, longest_batch(own));
+        VZ_TRY(vz_global_terms_update(&host));
         queue_batch(system, request, length);
         VZ_TRY(vz_device_wait(own->device));
         is_finished = seen->expired == VZ_UNSEEN;

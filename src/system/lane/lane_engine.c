@@ -220,6 +220,7 @@ static vz_status evaluate(vz_system *system, bool wants_virial, unsigned *alerts
             VZ_TRY(vz_overlaps_check(system->comm, &term->overlaps));
     if (system->work->globals.have_forces) {
         const vz_host host = vz_system_host(system);
+        VZ_TRY(vz_global_terms_update(&host));
         vz_global_terms_add_forces(&host);
         vz_timer_lap(timer, VZ_PHASE_FORCES);
     }

@@ -20,9 +20,12 @@ static vz_status add_rows(const vz_node *node, const vz_potential *potential,
     vz_precision_row *row = &report->rows[report->count++];
     row->arithmetic = VZ_NARROW;
     VZ_TRY(vz_number_format_parse(node->text, &row->format));
-    for (const vz_term *term = potential->terms; term < potential->terms + potential->count; term++)
+    for (const vz_term *term = potential->terms; term < potential->terms + potential->count;
+         term++) {
         VZ_REQUIRE(term->family->narrow, "only mixed is available for a %s potential, not %s",
                    term->family->name, node->text);
+        VZ_REQUIRE(!term->ewald, "only mixed is available for an Ewald sum, not %s", node->text);
+    }
     const vz_number_format format = row->format;
     if (format.exponent_bits)
         snprintf(row->name, sizeof row->name, "float%d, e%dm%d",

@@ -130,6 +130,34 @@ static vz_force probe_global_terms(const vz_system *system, const vz_force *cent
     return (vz_force){{own[0], own[1], own[2], own[3]}};
 }
 
+// What the global terms without a probe add to each owned atom, by the CPU.
+typedef struct {
+    vz_force *forces; // NULL without such terms
+    double *energies;
+    double tolerance;
+} long_range;
+
+static void free_long_range(long_range *found) {
+    free(found->forces);
+    free(found->energies);
+}
+
+static long_range find_long_range(const vz_system *system) {
+    long_range found = {0};
+    vz_host host = vz_system_host(system);
+    for (const vz_running_term *term = system->work->globals.terms;
+         term != system->work->globals.end; term++) {
+        if (!term->method->add_reference)
+            continue;
+        if (!found.forces) {
+            host.forces = found.forces = vz_long_array(system->count, sizeof(vz_force));
+            host.energies = found.energies = VZ_NEW(double, system->count);
+        }
+        found.tolerance += term->method->add_reference(term->state, &host);
+    }
+    return found;
+}
+
 // Keeps the atoms within `radius`, numbers them, and puts the centre first.
 static void trim(vz_structure *patch, double radius) {
     vz_atom *atoms = patch->atoms;
@@ -161,7 +189,8 @@ static double cost_of(const vz_system *system, const vz_structure *patch) {
 }
 
 // Checks the own atom `i`, if there is one. Returns the cost.
-static double check_centre(const vz_system *system, size_t i, vz_comparison *comparison) {
+static double check_centre(const vz_system *system, size_t i, const long_range *far,
+                           vz_comparison *comparison) {
     const vz_term_list *form = &system->work->terms;
     const vz_comm comm = system->comm;
     VZ_AUTO_FREE vz_force *centres = vz_alloc_aligned((size_t)comm.size, sizeof *centres);
@@ -180,8 +209,11 @@ static double check_centre(const vz_system *system, size_t i, vz_comparison *com
     trim(&patch, has_force ? radius : form->cutoff + SLACK);
     VZ_AUTO(vz_reference_free) vz_reference reference = {0};
     if (vz_reference_make(system, &patch, false, vz_norm(system->atoms[i].position), &reference)) {
-        const double quanta =
-            system->work->globals.have_forces ? VZ_FORCE_QUANTUM * (double)system->whole.total : 0;
+        const double quanta = far->tolerance + (system->work->globals.have_forces
+                                                    ? VZ_FORCE_QUANTUM * (double)system->whole.total
+                                                    : 0);
+        for (int k = 0; k < 4 && far->forces; k++)
+            expected.x[k] += k < 3 ? far->forces[i].x[k] : far->energies[i];
         for (int k = 0; k < 4; k++)
             expected.x[k] += reference.results[k];
         VZ_AUTO_FREE char *force =
@@ -205,12 +237,13 @@ vz_status vz_device_check_sample(vz_system *system, bool *is_finite) {
     const sums own = add_up(system, &odd);
     *is_finite = !vz_comm_any(system->comm, odd != SIZE_MAX);
     double spent = 0;
+    VZ_AUTO(free_long_range) long_range far = find_long_range(system);
     // Messages carry a force's dependence over many cutoffs, which no patch of bounded cost holds.
     const int rounds = system->work->terms.passes_messages ? 0 : MOST_ROUNDS;
     for (int round = 0; round < rounds && spent < BUDGET; round++) {
         const size_t spread = (size_t)(places[round] * (double)(VZ_MAX(system->count, 1) - 1));
         double cost =
-            check_centre(system, round == 0 && odd != SIZE_MAX ? odd : spread, &comparison);
+            check_centre(system, round == 0 && odd != SIZE_MAX ? odd : spread, &far, &comparison);
         vz_comm_reduce_reals(system->comm, VZ_GREATEST, &cost, 1);
         spent += cost;
     }

@@ -37,7 +37,8 @@ static bool holds(const vz_system *system, const char *kernel) {
     return vz_device_holds_kernel(settings->device, settings->precision, kernel);
 }
 
-// A cube with shaken corners, which repeats along x if the device can make images.
+// A cube with shaken corners, which repeats along x if the device can make images. Under an
+// Ewald sum it repeats as the system does.
 static vz_structure make_atoms(const vz_system *parent) {
     const vz_term_list *form = &parent->work->terms;
     const vz_types *types = &parent->work->terms.types;
@@ -50,6 +51,10 @@ static vz_structure make_atoms(const vz_system *parent) {
     const bool repeats = !parent->work->globals.have_forces && holds(parent, "copy_sites") &&
                          holds(parent, "return_forces");
     vz_structure cube = {{{{2 * edge}}, {repeats}}, ATOMS, 0, ATOMS, VZ_NEW(vz_atom, ATOMS)};
+    for (int a = 0; a < 3 && form->ewald; a++) {
+        cube.cell.vectors[a][a] = 2 * edge;
+        cube.cell.periodic[a] = parent->whole.cell.periodic[a];
+    }
     for (int i = 0; i < ATOMS; i++) {
         vz_atom *atom = &cube.atoms[i];
         *atom = vz_atom_make(i, types->elements[i % types->count]);

@@ -1,0 +1,4 @@
+potential: cubic.table
+elements: [Ar]
+spacing: 2.5
+cluster_virials: false
