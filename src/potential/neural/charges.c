@@ -201,10 +201,15 @@ static void add_stresses(const void *state, const vz_host *host, double *stresse
         }
 }
 
+static bool needs_host(const vz_host *host) {
+    (void)host;
+    return true;
+}
+
 const vz_global_method vz_predicted_charges = {create,
                                                add_stresses,
                                                resize,
                                                add_forces,
                                                add_virial,
-                                               .release = release,
+                                               .needs_host = needs_host, .release = release,
                                                .complete_pass = complete_pass};
