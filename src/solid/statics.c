@@ -96,7 +96,8 @@ static void find_range(const vz_potential *potential, const vz_system *system, v
                             : term->passes_messages ? local->evaluator.pass_count + 2
                                                     : 2;
         survey->local_range = fmax(survey->local_range, cutoffs * local->evaluator.cutoff);
-        survey->is_tabulated |= strcmp(term->family->name, "eam") == 0;
+        survey->is_tabulated |=
+            strcmp(term->family->name, "eam") == 0 || strcmp(term->family->name, "table") == 0;
     }
     survey->range = vz_system_is_local(system) ? survey->local_range : HUGE_VAL;
 }
