@@ -9,6 +9,7 @@
 #include "io/model/exported_file.h"
 #include "io/model/model_file.h"
 #include "io/model/nequix_file.h"
+#include "io/model/pair_table_file.h"
 #include "io/model/three_body_file.h"
 #include "io/structure/formats.h"
 #include "io/structure/xyz.h"
@@ -169,7 +170,8 @@ static vz_status try_structure(input in) {
 
 static vz_status try_training_frames(input in) {
     save(PATH, in.text, in.size);
-    VZ_AUTO(vz_labels_clear) vz_labels labels = {0};
+    VZ_AUTO(vz_labels_clear)
+    vz_labels labels = {.response = (vz_label_kind)(VZ_LABEL_DIPOLE + in.size / 3 % 3)};
     vz_column_request request = {"forces", (int)(in.size % 3) - 1};
     const vz_status status =
         read_frames(&(vz_structure_hints){.labels = &labels, .request = &request});
@@ -212,6 +214,17 @@ static vz_status try_eam(input in) {
         vz_eam_file joined = vz_eam_file_join(&file, 1);
         vz_eam_file_free(&joined);
     }
+    return VZ_OK;
+}
+
+static vz_status try_pair_table(input in) {
+    VZ_AUTO(vz_text_close) vz_text text = vz_text_of(PATH, in.text);
+    VZ_AUTO(vz_pair_table_file_free) vz_pair_table_file file = {0};
+    vz_pair_table_file_recognise(in.text);
+    VZ_TRY(vz_pair_table_file_read(&text, &file));
+    for (const vz_pair_table *table = file.tables; table < file.tables + file.count; table++)
+        EXPECT(table == vz_pair_table_find(&file, table->keyword) &&
+               table->points[1].r > table->points[0].r);
     return VZ_OK;
 }
 
@@ -377,6 +390,7 @@ static const struct {
                {"training", try_training_frames},
                {"gpumd", try_gpumd},
                {"eam", try_eam},
+               {"pair_table", try_pair_table},
                {"three_body", try_three_body},
                {"model", try_model},
                {"nequix", try_nequix},

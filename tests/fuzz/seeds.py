@@ -20,6 +20,10 @@ from test_lammps_files import DUMP
 from test_structure_files import DATA_FILE, SAME_AS_CLEAN
 from test_vasp_files import LATTICE_VELOCITIES, POSCAR, SAME_AS_POSCAR, VELOCITIES
 
+RESPONSES = """1
+Properties=species:S:1:pos:R:3:bec:R:9 energy=-1 dipole="1 2 3" pol="1 0 0 0 1 0 0 0 1"
+H 0 0 0 1 0 0 0 1 0 0 0 1
+"""
 COLUMNS = """2
 Lattice="5 0 0 1 6 0 0 2 7" pbc="T T F" step=2 time=1.5 energy=-1 REF_energy=[2] run=a \
 virial="1 0 0 0 1 0 0 0 1" stress="1 2 3 0 0 0" Properties=species:S:1:pos:R:3:forces:R:3:\
@@ -234,8 +238,13 @@ def make() -> dict[str, list[bytes]]:
             COLUMNS + COLUMNS.replace("step=2", "step=9"),
             TILTED_DUMP,
             outcar([labelled(1)]),
+            *(RESPONSES.replace("H", "H" + " " * blanks) for blanks in (0, 3, 6)),  # size chooses
         ],
         "eam": tables(),
+        "pair_table": [
+            "# UNITS: real\n\nNa-Cl\nN 3 R 1 3 FPRIME 0 0\n\n1 1 2 1\n2 2 1 1\n3 3 0 1 # end\n",
+            "A\nN 2 RSQ 1 2\n1 1 1 1\n2 2 0 1\nB\nN 2\n1 0 0 0\n2 5 0 0\n",
+        ],
         "three_body": three_body_files(),
         "model": models(),
         "nequix": message_passing_seeds.nequix(),
