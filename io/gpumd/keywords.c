@@ -72,12 +72,13 @@ const vz_gpumd_keyword_row vz_gpumd_keywords[] = {
     {0}};
 
 vz_status vz_gpumd_check_keyword(const vz_gpumd_line *line) {
+    for (const vz_gpumd_keyword_row *row = vz_gpumd_keywords; row->name; row++)
+        if (vz_gpumd_is(line, 0, row->name))
+            return row->refusal ? VZ_GPUMD_FAIL(line, "cannot be translated: %s", row->refusal)
+                                : VZ_OK;
     vz_name_search search = {line->words[0]};
-    for (const vz_gpumd_keyword_row *row = vz_gpumd_keywords; row->name; row++) {
-        VZ_GPUMD_REQUIRE(line, !row->refusal || !vz_gpumd_is(line, 0, row->name),
-                         "cannot be translated: %s", row->refusal);
+    for (const vz_gpumd_keyword_row *row = vz_gpumd_keywords; row->name; row++)
         vz_name_search_try(&search, row->name);
-    }
     return vz_error_context(vz_name_search_check(&search, "keyword", "it cannot be translated"),
                             "%s:%lld", line->path, (long long)line->number);
 }

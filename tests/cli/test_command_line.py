@@ -170,8 +170,8 @@ def test_the_demo_input_runs():
 
 
 def test_only_a_likely_key_is_suggested():
-    message = refusal("build", shape="fcc", element="Cu", repeat=2)
-    assert "unknown key 'repeat'; the keys here are shape," in message and "mean" not in message
+    message = refusal("build", shape="fcc", element="Cu", colour=2)
+    assert "unknown key 'colour'; the keys here are shape," in message and "mean" not in message
     for typed, meant in {"temp": "temperature", "nsteps": "steps", "Timestep": "timestep"}.items():
         assert f"did you mean '{meant}'" in refusal("md", **{typed: 1})
     assert "mean" not in refusal("convert")

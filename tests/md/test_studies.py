@@ -366,7 +366,7 @@ def test_stopped_replicas_keep_their_drawn_seeds():
         (dict(stages=[{"relax": True}]), "no stage has steps"),
         (dict(stages=5), "expected a list"),
         (dict(groups={"a": {"element": "Cu"}}), "a: the group has no atoms"),
-        (dict(groups={"a": {"column": "tag", "value": 1}}), "has no columns"),
+        (dict(groups={"a": {"column": "tag", "value": 1}}), "has no numeric column"),
         (dict(groups={"a/b": {}}), "a group's name"),
         (dict(fixed="floor"), "nor one of the 'groups'"),
         (
