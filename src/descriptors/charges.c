@@ -17,7 +17,7 @@ vz_status vz_charges_predict(vz_comm comm, const vz_describer *describer,
         VZ_SIMD_PICK(vz_force_kernel, vz_born_kernel, describer->simd, describer->precision),
         .function = {12}, .adds_to_sites = true};
     VZ_AUTO_FREE double *records = NULL;
-    VZ_TRY(vz_sweep_run(comm, describer, structure, &sweep, &records));
+    VZ_TRY(vz_sweep_all(comm, describer, structure, &sweep, &records));
     const size_t count = vz_structure_slice(structure->total, comm.rank, comm.size).count;
     vz_sum sum = {0};
     for (size_t i = 0; i < count; i++)

@@ -11,7 +11,7 @@ vz_status vz_descriptors_map(vz_comm comm, const vz_describer *describer,
     const vz_sweep sweep = {
         VZ_SIMD_PICK(vz_force_kernel, vz_descriptor_kernel, describer->simd, describer->precision),
         shape->widths[0] + shape->widths[shape->layers], function};
-    return vz_sweep_run(comm, describer, structure, &sweep, numbers);
+    return vz_sweep_all(comm, describer, structure, &sweep, numbers);
 }
 
 vz_status vz_descriptors(vz_comm comm, const vz_describer *describer, const vz_structure *structure,

@@ -167,7 +167,7 @@ static void add_up_sites(const domain *own) {
     memcpy(own->numbers, sums, own->count * width * sizeof *sums);
 }
 
-vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
+vz_status vz_sweep_all(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
                        const vz_sweep *sweep, double **numbers) {
     VZ_AUTO(release) domain own = {&describer->neural->model, *sweep};
     VZ_TRY(find_types(comm, structure, &own));

@@ -24,5 +24,5 @@ static inline vz_structure vz_sweep_atoms_of(const vz_system *system) {
 
 // Sets [atom][width] for this rank's slice of an even division in input order, however the
 // structure's atoms are divided. The caller frees them.
-vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
+vz_status vz_sweep_all(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
                        const vz_sweep *sweep, double **numbers);

@@ -28,7 +28,7 @@ vz_status vz_tensor_predict(vz_comm comm, const vz_describer *describer,
                             width,
                             {width}};
     VZ_AUTO_FREE double *shares = NULL;
-    VZ_TRY(vz_sweep_run(comm, describer, structure, &sweep, &shares));
+    VZ_TRY(vz_sweep_all(comm, describer, structure, &sweep, &shares));
     const size_t count = vz_structure_slice(structure->total, comm.rank, comm.size).count;
     vz_sum sums[6] = {{0}};
     for (size_t n = 0; n < count * (size_t)width; n++)
