@@ -65,8 +65,8 @@ static bool is_read_as_it_is(const char *kind) {
     if (strstr(kind, "ilp") || strstr(kind, "temperature") || strstr(kind, "dipole") ||
         strstr(kind, "polarizability"))
         return false;
-    return strncmp(kind, "nep", 3) == 0 || strncmp(kind, "tersoff_", 8) == 0 ||
-           strcmp(kind, "eam/alloy") == 0;
+    const bool is_nep = strncmp(kind, "nep", 3) == 0 && kind[3] >= '3' && kind[3] <= '5';
+    return is_nep || strncmp(kind, "tersoff_", 8) == 0 || strcmp(kind, "eam/alloy") == 0;
 }
 
 vz_status vz_gpumd_write_potential(const vz_gpumd_script *script, const vz_gpumd_line *line,
@@ -90,10 +90,11 @@ vz_status vz_gpumd_write_potential(const vz_gpumd_script *script, const vz_gpumd
                              "Lennard-Jones forces cannot leave out the pairs within a group");
             return vz_gpumd_context(write_lennard_jones(&text, first, to), line);
         }
-        VZ_GPUMD_REQUIRE(line, is_read_as_it_is(kind),
-                         "%s is of the kind '%.40s'; NEP, Tersoff, eam/alloy and Lennard-Jones "
-                         "potentials are supported",
-                         path, kind);
+        VZ_GPUMD_REQUIRE(
+            line, is_read_as_it_is(kind),
+            "%s is of the kind '%.40s'; NEP3 to NEP5, Tersoff, eam/alloy and Lennard-Jones "
+            "potentials are supported",
+            path, kind);
     }
     if (line->count == 3)
         vz_gpumd_comment(to, "The number is an atom type of older versions, and is not needed.");
