@@ -10,7 +10,7 @@ option(VZ_WERROR "Treat warnings as errors" OFF)
 option(VZ_TESTS "Build the tests" OFF)
 option(VZ_AVX512 "Build the AVX-512 kernels, which take a quarter of the build's time" ON)
 option(VZ_MUMPS "Offer method=invert of eig, if MUMPS is there" ON)
-option(VZ_FFTW "Offer the analyses that need Fourier transforms, if FFTW is there" ON)
+option(VZ_FFTW "Offer particle-mesh Ewald and the analyses that need Fourier transforms, if FFTW is there" ON)
 option(VZ_HLS "Build verlitz-hls, if libclang is there" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -105,9 +105,15 @@ endforeach()
 
 find_path(FFTW_INCLUDE_DIR fftw3.h)
 find_library(FFTW_LIBRARY NAMES libfftw3.so)
+find_library(FFTWF_LIBRARY NAMES libfftw3f.so)
 if(VZ_FFTW AND FFTW_INCLUDE_DIR AND FFTW_LIBRARY)
-  vz_load_later(src/linalg/fourier.c VZ_FFTW_LIBRARY ${FFTW_LIBRARY})
-  set_property(SOURCE src/linalg/fourier.c PROPERTY INCLUDE_DIRECTORIES ${FFTW_INCLUDE_DIR})
+  foreach(source src/linalg/fourier.c src/linalg/mesh_transforms.c)
+    vz_load_later(${source} VZ_FFTW_LIBRARY ${FFTW_LIBRARY})
+    set_property(SOURCE ${source} PROPERTY INCLUDE_DIRECTORIES ${FFTW_INCLUDE_DIR})
+  endforeach()
+  if(FFTWF_LIBRARY)
+    vz_load_later(src/linalg/mesh_transforms.c VZ_FFTWF_LIBRARY ${FFTWF_LIBRARY})
+  endif()
 endif()
 
 # Compiles the kernels for one instruction set, in both precisions; see src/core/simd.h.
@@ -136,6 +142,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU) # these kernels are written in the order th
 endif()
 # These must round alike in every copy of a loop.
 set_source_files_properties(src/potential/lj/cluster_lj_simd.c src/potential/eam/cluster_eam_simd.c
+  src/potential/lj/cluster_ions_simd.c src/potential/spline/cluster_spline_simd.c
   src/potential/equivariant/dense_simd.c src/system/host/verlet_simd.c
   PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

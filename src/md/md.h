@@ -36,6 +36,7 @@ typedef struct {
     const char *coupled_stem; // the common name of them all
     int replica;
     int index, launch_size; // its place among any `replicas`, and their number; else 0 and 0
+    bool only_checks;       // it is opened for its checks, which touch no file, and never started
 } vz_md_request;
 
 // A request with its structure, seed and processor.
@@ -110,6 +111,7 @@ typedef struct {
     bool has_left_range;
     vz_novelty outliers; // those saved so far; all zero unless the potential is a neural model
     vz_force_errors force_errors;
+    vz_potential dipole_model, polarizability_model; // either may have no term
     vz_buffer summary; // lines on the stages that this launch has finished
 
     // Of runs that go together, the first keeps these.

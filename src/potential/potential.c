@@ -144,6 +144,10 @@ static void join(char **text, const char *separator, const char *part) {
     *text = before ? vz_format("%s%s%s", before, separator, part) : vz_format("%s", part);
 }
 
+static bool has_coulomb_forces(const vz_term *term) {
+    return term->charges || term->predicts_charges;
+}
+
 // The order of the terms counts in the fingerprint, since it decides how their sum is rounded.
 static vz_status add_term(const vz_node *node, bool is_listed, vz_potential *potential) {
     vz_term *term = &potential->terms[potential->count++];
@@ -153,7 +157,7 @@ static vz_status add_term(const vz_node *node, bool is_listed, vz_potential *pot
         VZ_TRY(vz_error_context(status, "potential, term %d", potential->count));
     VZ_TRY(is_map ? vz_error_context(status, "potential") : status);
     for (const vz_term *other = potential->terms; other < term; other++)
-        VZ_REQUIRE(!term->charges || !other->charges,
+        VZ_REQUIRE(!has_coulomb_forces(term) || !has_coulomb_forces(other),
                    "potential: %s and %s both have Coulomb forces, which would count twice",
                    other->name, term->name);
     join(&potential->name, " + ", term->name);
@@ -178,14 +182,36 @@ static vz_status load(const vz_node *node, vz_potential *potential) {
     return VZ_OK;
 }
 
+static vz_status refuse_tensors(const vz_potential *potential) {
+    for (const vz_term *term = potential->terms; term < potential->terms + potential->count; term++)
+        VZ_REQUIRE(!term->predicts,
+                   "potential: %s predicts the %s, and gives no energy or forces; only eval takes "
+                   "it as a potential, and only by itself",
+                   term->name, term->predicts);
+    return VZ_OK;
+}
+
+vz_status vz_potential_load_any(vz_comm comm, const vz_node *node, vz_potential *potential) {
+    VZ_TRY(vz_comm_agree(comm, load(node, potential)));
+    return node->kind == VZ_NODE_SCALAR ? VZ_OK : refuse_tensors(potential);
+}
+
 vz_status vz_potential_load(vz_comm comm, const vz_node *node, vz_potential *potential) {
-    return vz_comm_agree(comm, load(node, potential));
+    VZ_TRY(vz_potential_load_any(comm, node, potential));
+    return refuse_tensors(potential);
 }
 
 const char *vz_potential_passes_messages(const vz_potential *potential) {
     for (int t = 0; t < potential->count; t++)
         if (potential->terms[t].passes_messages)
             return potential->terms[t].name;
+    return NULL;
+}
+
+const vz_term *vz_potential_charge_term(const vz_potential *potential) {
+    for (int t = 0; t < potential->count; t++)
+        if (potential->terms[t].predicts_charges)
+            return &potential->terms[t];
     return NULL;
 }
 
@@ -197,4 +223,16 @@ void vz_potential_free(vz_potential *potential) {
     free(potential->description);
     free(potential->excursion);
     *potential = (vz_potential){0};
+}
+
+double vz_potential_charge(const vz_potential *potential, int element) {
+    for (int t = 0; t < potential->count; t++)
+        if (potential->terms[t].charges && !isnan(potential->terms[t].charges[element]))
+            return potential->terms[t].charges[element];
+    return (double)NAN;
+}
+
+double vz_potential_charge_of(const vz_potential *potential, const vz_atom *atom) {
+    const double charge = vz_potential_charge(potential, atom->element);
+    return isnan(charge) ? atom->charge : charge;
 }

@@ -28,7 +28,8 @@ typedef struct {
     const vz_force_kernel *kernel;
     size_t bytes;
     vz_communication communication;
-    bool is_brief; // only the next pass reads the array, so the host may then reuse it
+    bool is_brief;  // only the next pass reads the array, so the host may then reuse it
+    bool is_global; // the term's global one changes the entries before they are communicated
 } vz_pass;
 
 enum { VZ_MOST_PASSES = 16 };
@@ -67,8 +68,10 @@ typedef struct {
 
 enum { VZ_MOST_GLOBAL_TERMS = 2 };
 
+struct vz_ewald;
+
 // A loader fills this in, but for `family` and `is_excluded`. It owns its texts and its model.
-typedef struct {
+typedef struct vz_term {
     const struct vz_family *family;
     char *name;           // what the user called it
     char *description;    // a line
@@ -78,17 +81,25 @@ typedef struct {
     bool is_core;         // it keeps any two atoms apart, whatever the other terms do
     // A site energy depends on atoms beyond the cutoff, so the pair forces give no heat current.
     bool passes_messages;
+    bool predicts_charges; // so its global term works between its passes; the model is a vz_neural
     void *model;
     // `present` is a subset of `types`, and numbers the sites' types.
     vz_evaluator (*prepare)(const void *model, const vz_types *present, vz_simd simd,
                             vz_precision precision);
 
     // The rest may be NULL.
+    const char *predicts;    // the tensor that a model gives in place of an energy
     char *unassigned_labels; // the file's species that stand for no element
     // What an atom that the kernels mark with VZ_EXCESS has done, as the end of a sentence.
     char *excursion;
     // Of a term with Coulomb forces, by atomic number. They replace the structure's unless NaN.
     const double *charges;
+    const struct vz_ewald_request *ewald; // if those forces are an Ewald sum; see coulomb/ewald.h
+    // Of a pair term whose kernel can take on the pairs of that sum. `present` has all elements,
+    // and the term's own forces are zero where it does not act.
+    vz_evaluator (*prepare_with_ewald)(const struct vz_term *term, const vz_types *present,
+                                       const struct vz_ewald *ewald, vz_simd simd,
+                                       vz_precision precision);
     // Whether the model has parameters for two of its elements; without this it has all pairs.
     bool (*has_pair)(const void *model, int element, int other);
     // Refuses a structure, given without its atoms, that does not suit the model.

@@ -78,10 +78,10 @@ def test_bad_run_files(text, cause):
                 "nep",
                 "nep_zbl",
                 "nep_ilp",
-                "nep4_dipole",
-                "nep4_polarizability",
+                "nep4_zbl_dipole",
+                "nep5_polarizability",
                 "nep4_temperature",
-                "nep4_zbl_charge1",
+                "nep4_charge3",
                 "nep4_vdw",
             )
         ],
@@ -170,8 +170,8 @@ def test_the_demo_input_runs():
 
 
 def test_only_a_likely_key_is_suggested():
-    message = refusal("build", shape="fcc", element="Cu", repeat=2)
-    assert "unknown key 'repeat'; the keys here are shape," in message and "mean" not in message
+    message = refusal("build", shape="fcc", element="Cu", colour=2)
+    assert "unknown key 'colour'; the keys here are shape," in message and "mean" not in message
     for typed, meant in {"temp": "temperature", "nsteps": "steps", "Timestep": "timestep"}.items():
         assert f"did you mean '{meant}'" in refusal("md", **{typed: 1})
     assert "mean" not in refusal("convert")
@@ -182,7 +182,7 @@ def test_an_ending_gives_its_format_or_a_refusal():
     forces = {"structure": "cu.extxyz", "potential": "gupta"}
     for command, keys, output in [
         ("build", {"input": "cu.extxyz"}, "POSCAR"),
-        ("export", {"input": "cu.extxyz"}, "out.data"),
+        ("export", {"input": "cu.extxyz"}, "out.pdb"),
         ("export", {"input": "cu.extxyz", "format": "mtx"}, "out.xyz"),
         ("export", {"input": "cu.extxyz"}, "out.png"),
         ("eig", {"structure": "cu.extxyz"}, "out.csv"),

@@ -3,13 +3,15 @@
 #include "accel/xrt/xclbin.h"
 #include "core/number.h"
 #include "core/options.h"
+#include "io/gpumd/import.h"
 #include "io/matrix/matrix.h"
 #include "io/model/eam_file.h"
 #include "io/model/exported_file.h"
 #include "io/model/model_file.h"
 #include "io/model/nequix_file.h"
+#include "io/model/pair_table_file.h"
 #include "io/model/three_body_file.h"
-#include "io/structure/structure_file.h"
+#include "io/structure/formats.h"
 #include "io/structure/xyz.h"
 #include "io/text/run_file.h"
 #include "io/text/table.h"
@@ -127,6 +129,19 @@ static void expect_round_trip(const vz_structure *frame) {
         vz_cell_lattice(&frame->cell);
 }
 
+// A writer may refuse a frame, but must not stumble over it.
+static void try_writers(const vz_structure *frame) {
+    for (vz_structure_format format = 0; format < VZ_FORMAT_XYZ; format++) {
+        if (!vz_structure_formats[format].write)
+            continue;
+        VZ_AUTO_FREE vz_structure_writer *writer = VZ_NEW(vz_structure_writer, 1);
+        writer->output = vz_text_output_in_memory();
+        vz_structure_formats[format].write(writer, frame, NULL);
+        vz_buffer_free(&writer->output.pending);
+        vz_buffer_free(&writer->remarks);
+    }
+}
+
 static vz_status read_frames(const vz_structure_hints *hints) {
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_TRY(vz_structure_file_open(VZ_COMM_SELF, PATH, hints, &file));
@@ -138,8 +153,10 @@ static vz_status read_frames(const vz_structure_hints *hints) {
         const vz_status status = vz_structure_file_next(&file, &frame, &details, &found);
         free(details.forces);
         VZ_TRY(status);
-        if (found)
+        if (found) {
             expect_round_trip(&frame);
+            try_writers(&frame);
+        }
     }
     return VZ_OK;
 }
@@ -153,12 +170,36 @@ static vz_status try_structure(input in) {
 
 static vz_status try_training_frames(input in) {
     save(PATH, in.text, in.size);
-    VZ_AUTO(vz_labels_clear) vz_labels labels = {0};
+    VZ_AUTO(vz_labels_clear)
+    vz_labels labels = {.response = (vz_label_kind)(VZ_LABEL_DIPOLE + in.size / 3 % 3)};
     vz_column_request request = {"forces", (int)(in.size % 3) - 1};
     const vz_status status =
         read_frames(&(vz_structure_hints){.labels = &labels, .request = &request});
     free(request.values);
     EXPECT(vz_xyz_cut(VZ_COMM_SELF, PATH, 5) == VZ_OK);
+    return status;
+}
+
+// model.xyz and the file "potential" may follow the script, each after a '|'. No text may spoil the
+// run file's syntax, unless it is a file's name that is not UTF-8.
+static vz_status try_gpumd(input in) {
+    static const char *const paths[] = {PATH, "model.xyz", "potential"};
+    bool is_ascii = true;
+    for (size_t b = 0; b < in.size; b++)
+        is_ascii &= (unsigned char)in.text[b] < 0x80;
+    // The translation opens the files that it names, so all must lie in this folder.
+    VZ_REQUIRE(!strchr(in.text, '/'), "a path");
+    for (size_t p = 0; p < VZ_COUNT(paths); p++) {
+        const char *content = strsep(&in.text, "|");
+        unlink(paths[p]);
+        if (content)
+            save(paths[p], content, strlen(content));
+    }
+    VZ_AUTO(vz_gpumd_import_free) vz_gpumd_import result = {0};
+    VZ_TRY(vz_gpumd_translate(PATH, "run.yaml", &result));
+    VZ_AUTO(vz_node_free) vz_node keys = {0};
+    const vz_status status = vz_run_file_parse(result.text.data, &keys);
+    EXPECT(status == VZ_OK ? keys.kind == VZ_NODE_MAP : !is_ascii);
     return status;
 }
 
@@ -173,6 +214,17 @@ static vz_status try_eam(input in) {
         vz_eam_file joined = vz_eam_file_join(&file, 1);
         vz_eam_file_free(&joined);
     }
+    return VZ_OK;
+}
+
+static vz_status try_pair_table(input in) {
+    VZ_AUTO(vz_text_close) vz_text text = vz_text_of(PATH, in.text);
+    VZ_AUTO(vz_pair_table_file_free) vz_pair_table_file file = {0};
+    vz_pair_table_file_recognise(in.text);
+    VZ_TRY(vz_pair_table_file_read(&text, &file));
+    for (const vz_pair_table *table = file.tables; table < file.tables + file.count; table++)
+        EXPECT(table == vz_pair_table_find(&file, table->keyword) &&
+               table->points[1].r > table->points[0].r);
     return VZ_OK;
 }
 
@@ -331,8 +383,14 @@ static const struct {
                {"arguments", try_arguments},
                {"xyz", try_structure},
                {"lammps", try_structure},
+               {"dump", try_structure},
+               {"poscar", try_structure},
+               {"outcar", try_structure},
+               {"cif", try_structure},
                {"training", try_training_frames},
+               {"gpumd", try_gpumd},
                {"eam", try_eam},
+               {"pair_table", try_pair_table},
                {"three_body", try_three_body},
                {"model", try_model},
                {"nequix", try_nequix},

@@ -1,8 +1,10 @@
 #include "cli/command.h"
 
 #include "cli/commands/levels.h"
+#include "core/units.h"
 #include "io/restart.h"
 #include "io/results/statics_file.h"
+#include "io/structure/formats.h"
 #include "io/trajectory/checkpoint.h"
 #include "potential/potential.h"
 #include "structure/source.h"
@@ -37,6 +39,13 @@ static void print_structure(vz_comm comm, const vz_structure *structure) {
         cli_print("cell %c     %12.6f %12.6f %12.6f Å, %s\n", 'a' + a, cell->vectors[a][0],
                   cell->vectors[a][1], cell->vectors[a][2],
                   cell->periodic[a] ? "periodic" : "open");
+    double mass = 0;
+    for (size_t i = 0; i < structure->count; i++)
+        mass += structure->atoms[i].mass;
+    vz_comm_reduce_reals(comm, VZ_SUM, &mass, 1);
+    if (vz_cell_periodic_count(cell) == 3)
+        cli_print("density    %.5g g/cm³\n",
+                  VZ_U_PER_A3_TO_G_PER_CM3 * mass / vz_cell_volume(cell));
 }
 
 static void print_run(vz_h5 *file) {
@@ -48,7 +57,6 @@ static void print_run(vz_h5 *file) {
 }
 
 static vz_status describe_structures(vz_comm comm, const settings *keys) {
-    static const char *const formats[] = {"XYZ structure", "LAMMPS data file", "H5MD trajectory"};
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
     VZ_TRY(vz_source_open(comm, keys->input, &keys->reading, &file));
     file.hints.custom = VZ_ALL_CUSTOM_DATA;
@@ -59,7 +67,8 @@ static vz_status describe_structures(vz_comm comm, const settings *keys) {
         VZ_TRY(vz_structure_file_pick(&file, frame, &structure, NULL));
     for (bool found = !is_empty; found;)
         VZ_TRY(vz_structure_file_next(&file, NULL, NULL, &found));
-    cli_print("%s: %s\nframes     %lld\n", keys->input, formats[file.format], (long long)file.next);
+    cli_print("%s: %s\nframes     %lld\n", keys->input, vz_structure_formats[file.format].name,
+              (long long)file.next);
     if (!is_empty)
         print_structure(comm, &structure);
     if (file.h5 && vz_h5_has_format(file.h5, VZ_TRAJECTORY_FORMAT))
@@ -69,10 +78,12 @@ static vz_status describe_structures(vz_comm comm, const settings *keys) {
 
 static vz_status describe_model(vz_comm comm, const char *path) {
     VZ_AUTO(vz_potential_free) vz_potential potential = {0};
-    VZ_TRY(vz_potential_load(comm, &(vz_node){.text = (char *)path, .path = (char *)path},
-                             &potential));
+    VZ_TRY(vz_potential_load_any(comm, &(vz_node){.text = (char *)path, .path = (char *)path},
+                                 &potential));
     VZ_AUTO_FREE char *names = vz_types_names(&potential.terms->types);
-    cli_print("%s: potential\nmodel      %s\nelements   %s\n", path, potential.description, names);
+    cli_print("%s: %s\nmodel      %s\nelements   %s\n", path,
+              potential.terms->predicts ? "tensor model" : "potential", potential.description,
+              names);
     if (potential.terms->unassigned_labels)
         cli_print("labels     %s, which stand for no element\n",
                   potential.terms->unassigned_labels);

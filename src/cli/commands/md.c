@@ -52,6 +52,8 @@ static void print_summary(vz_comm comm, const vz_md *md, double first_time, vz_s
               end->temperature, end->potential_energy / atoms);
     if (status == VZ_OK && vz_cell_has_stress(&md->system.whole.cell))
         cli_print(", pressure %.4f GPa", end->pressure);
+    if (status == VZ_OK && !isnan(vz_md_density(md)))
+        cli_print(", density %.5g g/cm³", vz_md_density(md));
     cli_print("\n");
     if (!md->stage->relaxes)
         cli_print("the conserved energy has changed by %.2g eV per atom\n",
@@ -194,6 +196,23 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     request.overwrite = keys->file.overwrite;
     request.output = output;
     return (keys->md.replicas || keys->md.beads ? run_replicas : run_alone)(comm, keys, &request);
+}
+
+vz_status cli_md_check(vz_comm comm, const vz_node *given) {
+    settings keys;
+    VZ_TRY(vz_options_parse(options, given, &keys));
+    VZ_AUTO(vz_potential_free) vz_potential potential = {0};
+    VZ_TRY(vz_potential_load(comm, keys.forces.potential, &potential));
+    const vz_md_request request = {.settings = &keys.md,
+                                   .given = given,
+                                   .source = &keys.forces.source,
+                                   .potential = &potential,
+                                   .monitor = &vz_silent_monitor,
+                                   .output = cli_md.name,
+                                   .coupled_stem = keys.md.beads ? cli_md.name : NULL,
+                                   .only_checks = true};
+    VZ_AUTO(vz_md_free) vz_md md = {0};
+    return vz_md_open(comm, &request, &md);
 }
 
 const cli_command cli_md = {

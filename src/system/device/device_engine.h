@@ -67,6 +67,7 @@ typedef struct {
     double *term_energies;
     vz_force *term_forces;
 
+    void *pass_copies;      // the host's, pinned: the atoms and their entries, for a global pass
     vz_watch *watch, *seen; // the second is the host's copy, pinned
     void *parameters, *pinned_parameters;
     double *kept_arrays[VZ_KEPT_ARRAYS];
@@ -169,6 +170,9 @@ void vz_device_state_queue_step(vz_system *system, double timestep, vz_device_st
 
 // Notes that work has been queued which changes the atoms.
 void vz_device_state_changed(vz_device_state *own);
+// The host of the global terms. The system's copy of the atoms may be out of date, even in its
+// length.
+vz_host vz_device_state_host(const vz_system *system, int batch_step);
 
 // Not collective.
 vz_status vz_device_state_fetch(vz_system *system, bool with_atoms);

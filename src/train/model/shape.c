@@ -20,7 +20,9 @@ static const double cluster_cutoffs[] = {11, 11}, cluster_channels[] = {8, 10},
 
 const vz_option vz_shape_options[] = {
     {"model", VZ_OPTION_CHOICE, offsetof(vz_shape_settings, kind),
-     "The kind of model. Default: spherical, or that of 'start'.", .choices = kind_names},
+     "The kind of model. Default: that of 'start'; nep with 'charge_mode' or a tensor as 'target'; "
+     "else spherical.",
+     .choices = kind_names},
     {KEY(cutoff, REALS),
      "One cutoff, or [radial,angular]. Default: [6,5], or 8 for small clusters.", "Å",
      .sign = VZ_POSITIVE, .most = VZ_MAX_CUTOFF, .longest = 2},
@@ -32,7 +34,7 @@ const vz_option vz_shape_options[] = {
     {KEY(neurons, INTEGERS),
      "Of each hidden layer. Default: [30,30], or for nep one of 36, or of 96 if there are over "
      "100,000 atoms per element. If those are in small clusters, a nep has 112, cutoff=11, "
-     "channels=[8,10] and basis=17.",
+     "channels=[8,10] and basis=17. A tensor has 20.",
      .sign = VZ_POSITIVE, .most = VZ_MAX_NEURONS - 1, .longest = VZ_MAX_LAYERS},
     {KEY(power, INTEGER), "Spherical: the power of r in the exponentials, 1 or 2. Default: 2.",
      .sign = VZ_POSITIVE, .most = 2},
@@ -41,12 +43,17 @@ const vz_option vz_shape_options[] = {
     {KEY(angular_exponents, NODE), "Spherical: likewise, each angular channel's ξ."},
     {KEY(basis, INTEGERS), "NEP: radial and angular basis functions. Default: [13,11].",
      .sign = VZ_POSITIVE, .most = VZ_MAX_BASIS, .longest = 2},
-    {KEY(many_body, NODE), "NEP: a list of the terms 222, 1111, 112, 123, 233 and 134. Default: "
-                           "all that l_max allows but 1111, which extrapolates badly."},
+    {KEY(many_body, NODE),
+     "NEP: a list of the terms 222, 1111, 112, 123, 233 and 134. Default: "
+     "all that l_max allows but 1111, which extrapolates badly; for a tensor, 222."},
     {KEY(zbl, REAL),
      "Where the short-range repulsion ends; 0 for none. Default: near each pair of "
      "elements' shortest distance in the data.",
      "Å", .sign = VZ_NOT_NEGATIVE, .most = VZ_MAX_CUTOFF},
+    {KEY(charge_mode, INTEGER),
+     "NEP: give it charges (qNEP), with their whole Ewald sum for 1, or its reciprocal part for 2. "
+     "Default: 0, for none.",
+     .sign = VZ_NOT_NEGATIVE, .most = 2},
     {0}};
 
 // The radial (0) or angular (1) entry of a key that may give one number for both.
@@ -93,7 +100,7 @@ static bool is_large(const vz_data_outline *outline, const vz_model *model) {
 static bool has_many_clusters(const vz_shape_settings *keys, const vz_data_outline *outline,
                               const vz_model *model) {
     return model->kind == VZ_MODEL_NEP && is_sparse(outline) && is_large(outline, model) &&
-           !keys->has_one_size;
+           !keys->has_one_size && keys->target == VZ_PREDICTS_ENERGY;
 }
 
 static vz_status make_part(const vz_shape_settings *keys, const vz_data_outline *outline, int index,
@@ -136,7 +143,9 @@ static vz_status parse_many_body(const vz_node *node, vz_model *model) {
 
 static void set_usual_many_body(vz_model *model) {
     for (int flag = 0; flag < VZ_NEP_FLAGS; flag++)
-        model->flags[flag] = flag != VZ_NEP_1111 && model->degree >= vz_nep_flag_degrees[flag][2];
+        model->flags[flag] =
+            (model->target == VZ_PREDICTS_ENERGY ? flag != VZ_NEP_1111 : flag == VZ_NEP_222) &&
+            model->degree >= vz_nep_flag_degrees[flag][2];
 }
 
 static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *outline,
@@ -145,9 +154,12 @@ static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *
                "'power' and the exponents are for model=spherical");
     VZ_REQUIRE(keys->neurons.count <= 1, "neurons: model=nep has one hidden layer");
     model->version = 4;
-    const int neurons = has_many_clusters(keys, outline, model) ? 112
-                        : is_large(outline, model)              ? 96
-                                                                : 36;
+    // A tensor gives a frame only a few labels, so a larger model would overfit.
+    const bool is_tensor = keys->target != VZ_PREDICTS_ENERGY;
+    const int neurons = is_tensor                                 ? 20
+                        : has_many_clusters(keys, outline, model) ? 112
+                        : is_large(outline, model)                ? 96
+                                                                  : 36;
     model->network = (vz_network_shape){1, {0, neurons}};
     model->degree = keys->l_max == VZ_UNSET ? 4 : (int)keys->l_max;
     VZ_REQUIRE(model->degree <= VZ_NEP_MAX_DEGREE, "l_max: the limit for model=nep is %d",
@@ -155,7 +167,9 @@ static vz_status make_nep(const vz_shape_settings *keys, const vz_data_outline *
     const bool is_flexible =
         model->type_count > 1 &&
         (keys->always_flexible || model->type_count <= VZ_GPUMD_FLEXIBLE_ZBL_TYPES);
-    model->zbl = keys->zbl == 0 ? VZ_ZBL_NONE : is_flexible ? VZ_ZBL_FLEXIBLE : VZ_ZBL_UNIVERSAL;
+    model->zbl = keys->zbl == 0 || keys->target != VZ_PREDICTS_ENERGY ? VZ_ZBL_NONE
+                 : is_flexible                                        ? VZ_ZBL_FLEXIBLE
+                                                                      : VZ_ZBL_UNIVERSAL;
     if (keys->many_body)
         return vz_node_context(parse_many_body(keys->many_body, model), keys->many_body);
     set_usual_many_body(model);
@@ -173,8 +187,15 @@ static vz_status make_spherical(const vz_shape_settings *keys, vz_model *model) 
 
 vz_status vz_shape_make_model(const vz_shape_settings *keys, const vz_types *types,
                               const vz_data_outline *outline, vz_model *model) {
-    *model = (vz_model){.kind = keys->kind < 0 ? VZ_MODEL_SPHERICAL : (vz_model_kind)keys->kind,
-                        .type_count = types->count};
+    const bool is_tensor = keys->target != VZ_PREDICTS_ENERGY, has_charges = keys->charge_mode > 0;
+    const vz_model_kind usual = is_tensor || has_charges ? VZ_MODEL_NEP : VZ_MODEL_SPHERICAL;
+    *model =
+        (vz_model){.kind = keys->kind < 0 ? usual : (vz_model_kind)keys->kind,
+                   .type_count = types->count,
+                   .target = keys->target,
+                   .charge_mode = has_charges ? (vz_charge_mode)keys->charge_mode : VZ_NO_CHARGES};
+    VZ_REQUIRE(model->kind == VZ_MODEL_NEP || usual != VZ_MODEL_NEP, "%s: needs model=nep",
+               is_tensor ? "target" : "charge_mode");
     memcpy(model->elements, types->elements, sizeof model->elements);
     VZ_TRY(model->kind == VZ_MODEL_NEP ? make_nep(keys, outline, model)
                                        : make_spherical(keys, model));
