@@ -23,7 +23,7 @@ typedef struct {
     // The array that is communicated starts at byte `offset` × plane of `site_arrays`, and has
     // `bytes` for each site. Both are multiples of 4, or of 8 for VZ_GPU_REVERSE.
     size_t offset, bytes;
-    bool is_global; // as in vz_pass; the entries go to the CPU and back for that
+    bool is_global; // as in vz_pass
 } vz_gpu_pass;
 
 enum { VZ_MOST_GPU_PASSES = 48 };

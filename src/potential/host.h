@@ -92,7 +92,7 @@ typedef struct vz_global_method {
                           int element, int other);
 
     void (*release)(void *state); // may be NULL
-    // Changes the owned atoms' entries after a pass that `is_global`. They and the host's atoms are
-    // in the CPU's memory. Collective; it may be NULL.
+    // Changes the owned atoms' entries after a pass that `is_global`. On a device they lie there,
+    // unless the term needs the host, whose atoms are then current. Collective; it may be NULL.
     vz_status (*complete_pass)(void *state, const vz_host *host, void *entries);
 } vz_global_method;

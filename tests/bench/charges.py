@@ -55,16 +55,17 @@ def step_time(structure: str, model: Path, timestep: float, steps: int) -> float
 
 
 def peer_time(atoms: ase.Atoms, model: Path) -> float:
+    """Of the force call alone, without ASE's overhead."""
     atoms.calc = CPUNEP(str(model))
     atoms.get_forces()
-    atoms.positions[0] += 1e-4
     start = time.perf_counter()
-    atoms.get_forces()
+    atoms.calc.nepy.get_potential_forces_virials_and_charges()
     return (time.perf_counter() - start) / len(atoms)
 
 
 def main() -> None:
     print("| System | Atoms | µs per atom and step | Without charges | Cost | NEP_CPU | Speed-up |")
+    print("| --- " * 7 + "|")
     for name, repeats, timestep in CASES:
         case = ase.io.read(FOLDER / "cases" / f"{name}.xyz")
         model = FOLDER / "models" / case.info["model"]

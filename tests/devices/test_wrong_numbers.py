@@ -11,7 +11,7 @@ import h5py
 import pytest
 import scipy.io
 import scipy.sparse
-from harness import PROGRAM, SANITIZED, command_line, environment, refusal, verlitz
+from harness import DATA, PROGRAM, SANITIZED, command_line, environment, refusal, verlitz
 
 CRYSTAL = {"shape": "fcc", "element": "Au", "cells": 2}  # perfect, so it has no forces
 GOLD = {"structure": CRYSTAL, "potential": {"kind": "gupta", "cutoff": 4.5}, "seed": 1}
@@ -128,6 +128,23 @@ def test_each_kernel_of_a_solve_is_tried(spoil, fault, keys):
     spoil(fault)
     assert "gives wrong numbers" in refusal("eig", status=1, device="sim", **keys)
     assert list(files()) == ["chain.mtx"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "charged_nep_warps 7 double 0 1 1.01",
+        "add_up_entries 4 double 0 1 1.1",
+        "shift_entries 0 double 1 2 1.1",
+    ],
+)
+def test_the_kernels_of_predicted_charges_are_tried(spoil, fault):
+    spoil(fault)
+    keys = {
+        "structure": {"shape": "fcc", "element": ["O", "H"], "cells": 1, "lattice_constant": 4},
+        "potential": DATA / "nep" / "models" / "synthetic_charge1.txt",
+    }
+    assert "in a trial" in refusal("eval", status=1, device="sim", seed=1, **keys)
 
 
 def result(path):

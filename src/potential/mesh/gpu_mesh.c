@@ -79,7 +79,8 @@ vz_status vz_gpu_mesh_fit(vz_gpu_mesh *mesh, const vz_cell *cell) {
 
 // After the lists have expired in a batch, the transforms run on an empty mesh. The step is then
 // repeated.
-void vz_gpu_mesh_queue(const vz_gpu_mesh *mesh, const vz_device_view *atoms) {
+void vz_gpu_mesh_queue_solution(const vz_gpu_mesh *mesh, const vz_device_view *atoms,
+                                const double *charges, double *potentials) {
     vz_device *device = mesh->device;
     const vz_precision precision = mesh->settings.precision;
     const int count = (int)mesh->count;
@@ -87,7 +88,7 @@ void vz_gpu_mesh_queue(const vz_gpu_mesh *mesh, const vz_device_view *atoms) {
     vz_device_fill(device, mesh->sums, 0, mesh->points * sizeof *mesh->sums);
     vz_device_fill(device, mesh->net_force, 0, 3 * sizeof *mesh->net_force);
     VZ_LAUNCH(device, precision, mesh_spread, atom_blocks, mesh->box_there, atoms->atoms, count,
-              mesh->sums, atoms->watch, atoms->batch_step);
+              mesh->sums, atoms->watch, atoms->batch_step, charges);
     VZ_LAUNCH(device, precision, mesh_convert, blocks_for(mesh->points), mesh->sums,
               (int)mesh->points, mesh->values);
     vz_device_transform(device, precision, mesh->box.points, false, mesh->waves, mesh->values);
@@ -95,10 +96,19 @@ void vz_gpu_mesh_queue(const vz_gpu_mesh *mesh, const vz_device_view *atoms) {
               mesh->green, (int)mesh->wave_count, mesh->products);
     vz_device_transform(device, precision, mesh->box.points, true, mesh->values, mesh->products);
     VZ_LAUNCH(device, precision, mesh_interpolate, atom_blocks, mesh->box_there, atoms->atoms,
-              count, mesh->values, mesh->results, mesh->net_force, atoms->watch, atoms->batch_step);
-    VZ_LAUNCH(device, precision, mesh_add_forces, blocks_for(mesh->count), mesh->results,
-              mesh->net_force, count, atoms->forces, atoms->energies, atoms->watch,
-              atoms->batch_step);
+              count, mesh->values, mesh->results, mesh->net_force, atoms->watch, atoms->batch_step,
+              charges, potentials);
+}
+
+void vz_gpu_mesh_queue_forces(const vz_gpu_mesh *mesh, const vz_device_view *atoms) {
+    VZ_LAUNCH(mesh->device, mesh->settings.precision, mesh_add_forces, blocks_for(mesh->count),
+              mesh->results, mesh->net_force, (int)mesh->count, atoms->forces, atoms->energies,
+              atoms->watch, atoms->batch_step);
+}
+
+void vz_gpu_mesh_queue(const vz_gpu_mesh *mesh, const vz_device_view *atoms) {
+    vz_gpu_mesh_queue_solution(mesh, atoms, NULL, NULL);
+    vz_gpu_mesh_queue_forces(mesh, atoms);
 }
 
 void vz_gpu_mesh_add_virial(const vz_gpu_mesh *mesh, vz_sum virial[6]) {

@@ -18,5 +18,10 @@ vz_status vz_gpu_mesh_fit(vz_gpu_mesh *mesh, const vz_cell *cell);
 
 // Queues the work that adds to the forces and energies.
 void vz_gpu_mesh_queue(const vz_gpu_mesh *mesh, const vz_device_view *atoms);
+// Its two halves. `charges` replaces the atoms' own, and `potentials` gets ∂U/∂q. Both are on the
+// device, or NULL.
+void vz_gpu_mesh_queue_solution(const vz_gpu_mesh *mesh, const vz_device_view *atoms,
+                                const double *charges, double *potentials);
+void vz_gpu_mesh_queue_forces(const vz_gpu_mesh *mesh, const vz_device_view *atoms);
 // Of the last such work. It waits for the device.
 void vz_gpu_mesh_add_virial(const vz_gpu_mesh *mesh, vz_sum virial[6]);

@@ -1,12 +1,14 @@
 // The global term of a model with charges: it makes them neutral, and sums their long-range part.
-// It works on the CPU, also for atoms on a device.
+// A GPU that has all atoms of a fully periodic cell does so itself. Otherwise the CPU does.
 #include "potential/neural/charges.h"
 
 #include "accel/device.h"
+#include "accel/kernels/gpu/potentials/neural/charge_entries.h"
 #include "accel/kernels/potentials/coulomb.h"
 #include "core/tensor.h"
 #include "io/model/model.h"
 #include "potential/coulomb/direct.h"
+#include "potential/mesh/gpu_mesh.h"
 #include "potential/neural/free_charges.h"
 
 #include <omp.h>
@@ -20,6 +22,7 @@ VZ_SIMD_DECLARE(vz_free_charges_kernel, vz_sum_free_charges);
 #define DOUBLE_ACCURACY 1e-7
 
 typedef struct {
+    vz_mesh_settings settings;
     vz_mesh *mesh; // NULL for a free cluster
     vz_free_charges cluster;
     vz_mesh_field *cluster_fields;
@@ -33,6 +36,8 @@ typedef struct {
 
     vz_device *device;
     vz_coulomb_record *pinned_results, *results; // the forces and energies, for a device
+    vz_gpu_mesh *gpu_mesh;                       // or NULL; its arrays follow
+    double *gpu_charges, *gpu_potentials, *gpu_sum;
 } long_range;
 
 vz_status vz_charges_check(const char *name, const vz_structure *whole) {
@@ -51,14 +56,14 @@ static void *create(const vz_term *term, const void *parameters, const vz_host *
     const double splitting = vz_charges_splitting(vz_model_cutoff(model, &model->radial));
     long_range *sum = VZ_NEW(long_range, 1);
     if (vz_cell_periodic_count(&host->whole->cell) > 0) {
-        const vz_mesh_settings settings = {
+        sum->settings = (vz_mesh_settings){
             .alpha = splitting,
             .accuracy = host->precision == VZ_DOUBLE ? DOUBLE_ACCURACY : MIXED_ACCURACY,
             .charge = 1,
             .precision = host->precision,
             .simd = host->simd,
             .threads = omp_get_max_threads()};
-        sum->mesh = vz_mesh_create(host->comm, &settings);
+        sum->mesh = vz_mesh_create(host->comm, &sum->settings);
         return sum;
     }
     vz_free_charges *cluster = &sum->cluster;
@@ -76,10 +81,25 @@ static void release(void *state) {
     free(sum->cluster_fields);
     free(sum->cluster_virials);
     free(sum->charges);
-    if (sum->device) {
-        vz_device_release(sum->device, &sum->pinned_results);
-        vz_device_release(sum->device, &sum->results);
-    }
+    vz_gpu_mesh_free(&sum->gpu_mesh);
+    void *const arrays[] = {&sum->pinned_results, &sum->results, &sum->gpu_charges,
+                            &sum->gpu_potentials, &sum->gpu_sum};
+    for (size_t a = 0; a < VZ_COUNT(arrays) && sum->device; a++)
+        vz_device_release(sum->device, arrays[a]);
+}
+
+static bool needs_host(const vz_host *host) {
+    return host->ranks > 1 || vz_cell_periodic_count(&host->whole->cell) < 3;
+}
+
+static vz_status resize_on_gpu(long_range *sum) {
+    if (!sum->gpu_mesh)
+        sum->gpu_mesh = vz_gpu_mesh_create(sum->device, &sum->settings);
+    const vz_device_array arrays[] = {VZ_DEVICE_ARRAY(sum->gpu_charges, sum->count),
+                                      VZ_DEVICE_ARRAY(sum->gpu_potentials, sum->count),
+                                      VZ_DEVICE_ARRAY(sum->gpu_sum, 2)};
+    VZ_TRY(vz_device_provide(sum->device, arrays, VZ_COUNT(arrays)));
+    return vz_gpu_mesh_resize(sum->gpu_mesh, sum->count);
 }
 
 static vz_status resize(void *state, const vz_host *host) {
@@ -91,10 +111,27 @@ static vz_status resize(void *state, const vz_host *host) {
         VZ_RESIZE(sum->cluster_virials, sum->count);
     }
     sum->device = host->device.device;
+    if (sum->device && !needs_host(host))
+        return resize_on_gpu(sum);
     const vz_device_array arrays[] = {
         {&sum->pinned_results, sum->count * sizeof *sum->results, VZ_PINNED},
         VZ_DEVICE_ARRAY(sum->results, sum->count)};
     return sum->device ? vz_device_provide(sum->device, arrays, VZ_COUNT(arrays)) : VZ_OK;
+}
+
+static vz_status update(void *state, const vz_host *host) {
+    const long_range *sum = state;
+    return sum->gpu_mesh ? vz_gpu_mesh_fit(sum->gpu_mesh, &host->whole->cell) : VZ_OK;
+}
+
+static void queue_shift(const long_range *sum, const vz_device_view *there,
+                        vz_charge_entry *entries, const double *potentials) {
+    const size_t blocks = vz_blocks(sum->count, VZ_ENTRY_THREADS);
+    vz_device_fill(sum->device, sum->gpu_sum, 0, 2 * sizeof *sum->gpu_sum);
+    VZ_LAUNCH(sum->device, VZ_DOUBLE, add_up_entries, blocks, entries, (int)sum->count,
+              sum->gpu_charges, potentials, sum->gpu_sum, there->watch, there->batch_step);
+    VZ_LAUNCH(sum->device, VZ_DOUBLE, shift_entries, blocks, entries, (int)sum->count,
+              sum->gpu_charges, potentials, sum->gpu_sum, there->watch, there->batch_step);
 }
 
 // Every rank adds up all charges in the order of their ids, so the sums are the same on any ranks.
@@ -114,9 +151,7 @@ static void sum_directly(const long_range *sum, const vz_host *host) {
                    sum->cluster_virials[i]);
 }
 
-static vz_status complete_pass(void *state, const vz_host *host, void *filled) {
-    long_range *sum = state;
-    vz_charge_entry *entries = filled;
+static vz_status complete_on_cpu(long_range *sum, const vz_host *host, vz_charge_entry *entries) {
     vz_sum charge = {0};
     for (size_t i = 0; i < sum->count; i++)
         vz_sum_add(&charge, entries[i].charge);
@@ -146,6 +181,16 @@ static vz_status complete_pass(void *state, const vz_host *host, void *filled) {
     return VZ_OK;
 }
 
+static vz_status complete_pass(void *state, const vz_host *host, void *entries) {
+    long_range *sum = state;
+    if (!sum->gpu_mesh)
+        return complete_on_cpu(sum, host, entries);
+    queue_shift(sum, &host->device, entries, NULL);
+    vz_gpu_mesh_queue_solution(sum->gpu_mesh, &host->device, sum->gpu_charges, sum->gpu_potentials);
+    queue_shift(sum, &host->device, entries, sum->gpu_potentials);
+    return VZ_OK;
+}
+
 static vz_coulomb_record result_of(const long_range *sum, size_t i) {
     vz_coulomb_record result;
     for (int a = 0; a < 3; a++)
@@ -166,11 +211,11 @@ static void queue_on_device(const long_range *sum, const vz_device_view *there) 
 
 static void add_forces(void *state, const vz_host *host) {
     const long_range *sum = state;
-    if (sum->device) {
+    if (sum->gpu_mesh)
+        vz_gpu_mesh_queue_forces(sum->gpu_mesh, &host->device);
+    else if (sum->device)
         queue_on_device(sum, &host->device);
-        return;
-    }
-    for (size_t i = 0; i < sum->count; i++) {
+    for (size_t i = 0; !sum->device && i < sum->count; i++) {
         const vz_coulomb_record result = result_of(sum, i);
         vz_add_scaled(host->forces[i].x, 1, result.x);
         host->energies[i] += result.x[VZ_COULOMB_ENERGY];
@@ -180,16 +225,28 @@ static void add_forces(void *state, const vz_host *host) {
 static void add_virial(const void *state, const vz_host *host, vz_sum virial[6]) {
     (void)host;
     const long_range *sum = state;
-    if (sum->mesh)
+    if (sum->gpu_mesh)
+        vz_gpu_mesh_add_virial(sum->gpu_mesh, virial);
+    else if (sum->mesh)
         vz_mesh_add_virial(sum->mesh, virial);
     for (size_t i = 0; !sum->mesh && i < sum->count; i++)
         for (int c = 0; c < 6; c++)
             vz_sum_add(&virial[c], sum->charges[i] * sum->cluster_virials[i][c]);
 }
 
+// Only the CPU's mesh has the atoms' shares of the virial.
+static vz_status solve_again_on_cpu(const long_range *sum, const vz_host *host) {
+    vz_device_read(sum->device, sum->charges, sum->gpu_charges, sum->count * sizeof *sum->charges);
+    VZ_TRY(vz_device_wait(sum->device));
+    const vz_mesh_field *unused;
+    return vz_mesh_solve(sum->mesh, &host->whole->cell, host->atoms, sum->charges, sum->count,
+                         &unused);
+}
+
 static void add_stresses(const void *state, const vz_host *host, double *stresses) {
-    (void)host;
     const long_range *sum = state;
+    if (sum->gpu_mesh && solve_again_on_cpu(sum, host) != VZ_OK)
+        return; // the device has failed, which the job's next wait reports
     VZ_AUTO_FREE double(*virials)[6] = vz_alloc(sum->count, sizeof *virials);
     if (sum->mesh)
         vz_mesh_atom_virials(sum->mesh, virials);
@@ -201,15 +258,12 @@ static void add_stresses(const void *state, const vz_host *host, double *stresse
         }
 }
 
-static bool needs_host(const vz_host *host) {
-    (void)host;
-    return true;
-}
-
 const vz_global_method vz_predicted_charges = {create,
                                                add_stresses,
                                                resize,
                                                add_forces,
                                                add_virial,
-                                               .needs_host = needs_host, .release = release,
+                                               .update = update,
+                                               .needs_host = needs_host,
+                                               .release = release,
                                                .complete_pass = complete_pass};

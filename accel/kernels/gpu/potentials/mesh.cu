@@ -42,7 +42,8 @@ VZ_DEVICE size_t point_of(const vz_mesh_box *box, const stencil *at, int i, int 
 
 VZ_KERNEL __launch_bounds__(VZ_MESH_THREADS)
     mesh_spread(const vz_mesh_box *__restrict box, const vz_atom *__restrict atoms, int count,
-                double *sums, const vz_watch *__restrict watch, int batch_step) {
+                double *sums, const vz_watch *__restrict watch, int batch_step,
+                const double *__restrict charges) {
     __shared__ stencil stencils[GROUPS];
     if (!vz_step_goes_on(watch, batch_step))
         return;
@@ -52,7 +53,8 @@ VZ_KERNEL __launch_bounds__(VZ_MESH_THREADS)
     find_stencil(box, &atoms[vz_least(atom, count - 1)], k, at);
     if (atom >= count)
         return;
-    const real quanta = (real)(atoms[atom].charge / QUANTUM) * at->weights[2][k];
+    const real quanta =
+        (real)((charges ? charges[atom] : atoms[atom].charge) / QUANTUM) * at->weights[2][k];
     for (int i = 0; i < VZ_MESH_ORDER; i++)
         for (int j = 0; j < VZ_MESH_ORDER; j++)
             vz_add_atomically(&sums[point_of(box, at, i, j, k)],
@@ -128,7 +130,8 @@ VZ_EXPORT(mesh_virial, VZ_MESH_THREADS)
 VZ_KERNEL __launch_bounds__(VZ_MESH_THREADS)
     mesh_interpolate(const vz_mesh_box *__restrict box, const vz_atom *__restrict atoms, int count,
                      const scalar *__restrict values, vz_coulomb_record *__restrict results,
-                     double *net_force, const vz_watch *__restrict watch, int batch_step) {
+                     double *net_force, const vz_watch *__restrict watch, int batch_step,
+                     const double *__restrict charges, double *__restrict potentials) {
     __shared__ stencil stencils[GROUPS];
     __shared__ double scratch[VZ_MESH_THREADS];
     if (!vz_step_goes_on(watch, batch_step))
@@ -160,7 +163,9 @@ VZ_KERNEL __launch_bounds__(VZ_MESH_THREADS)
     vz_mesh_field_of(box, sums, field);
     vz_coulomb_record result = {{0, 0, 0, 0}};
     if (atom < count && k == 0) {
-        vz_mesh_result(atoms[atom].charge, field, sums[3], result.x);
+        vz_mesh_result(charges ? charges[atom] : atoms[atom].charge, field, sums[3], result.x);
+        if (potentials)
+            potentials[atom] = sums[3];
         results[atom] = result;
     }
     VZ_UNROLL

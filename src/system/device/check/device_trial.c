@@ -51,7 +51,7 @@ static vz_structure make_atoms(const vz_system *parent) {
     const bool repeats = !parent->work->globals.have_forces && holds(parent, "copy_sites") &&
                          holds(parent, "return_forces");
     vz_structure cube = {{{{2 * edge}}, {repeats}}, ATOMS, 0, ATOMS, VZ_NEW(vz_atom, ATOMS)};
-    for (int a = 0; a < 3 && form->ewald; a++) {
+    for (int a = 0; a < 3 && (form->ewald || form->predicts_charges); a++) {
         cube.cell.vectors[a][a] = 2 * edge;
         cube.cell.periodic[a] = parent->whole.cell.periodic[a];
     }

@@ -30,7 +30,9 @@ static void list_lists(vz_device_state *own, vz_buffer *arrays) {
              {&term->sites, term->selection ? plane * record : 0},
              {&term->site_arrays, plane * term->plan.site_bytes},
              {&term->entry_arrays, plane * stride * term->plan.entry_bytes});
-    if (own->replicas[0]->work->terms.predicts_charges)
+    const vz_host host = vz_device_state_host(own->replicas[0], 0);
+    if (own->replicas[0]->work->terms.predicts_charges &&
+        (own->pass_copies || vz_global_terms_need_host(&host)))
         LIST({&own->pass_copies,
               atoms * (sizeof(vz_atom) + vz_gpu_terms_bytes(own, VZ_GPU_FORWARD)), VZ_PINNED});
     LIST(VZ_DEVICE_ARRAY(own->chosen, atoms * stride), VZ_DEVICE_ARRAY(own->order, of_warps),

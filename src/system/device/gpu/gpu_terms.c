@@ -71,18 +71,21 @@ static int wanted_in(vz_device_step step) {
     return (int)step.virial_rows | (step.wants_virial ? VZ_WANTS_VIRIAL : 0);
 }
 
-// The global terms work on the CPU, on copies of the atoms and of the entries. A rank whose device
+// Global terms that need the host get copies of the atoms and of the entries. A rank whose device
 // has failed goes along, so that no other waits for it.
-static void complete_pass(vz_device_state *own, void *array, size_t bytes) {
+static void complete_pass(vz_device_state *own, void *array, size_t bytes, int batch_step) {
+    vz_host host = vz_device_state_host(own->replicas[0], batch_step);
+    if (!vz_global_terms_need_host(&host)) {
+        vz_global_terms_complete_pass(&host, array);
+        return;
+    }
     vz_atom *atoms = own->pass_copies;
     char *entries = (char *)(atoms + own->owned);
     vz_device_read(own->device, atoms, own->atoms, own->owned * sizeof *atoms);
     vz_device_read(own->device, entries, array, own->owned * bytes);
     if (vz_device_wait(own->device) != VZ_OK)
         memset(atoms, 0, own->owned * (sizeof *atoms + bytes));
-    vz_host host = vz_system_host(own->replicas[0]);
     host.atoms = atoms;
-    host.count = own->owned;
     vz_global_terms_complete_pass(&host, entries);
     vz_device_write(own->device, array, entries, own->owned * bytes);
 }
@@ -102,7 +105,7 @@ static void queue_plan(vz_device_state *own, int t, int first, int end, vz_devic
                        wanted_in(step), term->site_arrays, term->entry_arrays, pass->argument,
                        own->watch, step.batch_step);
         if (pass->is_global)
-            complete_pass(own, array, pass->bytes);
+            complete_pass(own, array, pass->bytes, step.batch_step);
         if (pass->communication == VZ_GPU_FORWARD)
             communicate_forward(own, array, pass->bytes);
         if (pass->communication == VZ_GPU_REVERSE)
