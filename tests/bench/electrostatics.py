@@ -70,7 +70,7 @@ def verlitz_forces(atoms: Atoms, accuracy: float, precision: str) -> Array:
     keys = QUIET | {"trajectory_every": 1, "trajectory_forces": True, "precision": precision}
     execute(command_line("md", structure="in.xyz", potential=potential, steps=1, **keys))
     with h5py.File("md.h5md") as file:
-        forces: Array = file["particles/all/force/value"][0]
+        forces: Array = file["particles/trajectory/forces/value"][0]
     return forces
 
 

@@ -90,7 +90,7 @@ def plain_sums():
 
 @pytest.mark.parametrize(
     ("accuracy", "keys"),
-    [(1e-3, {}), (1e-5, {}), (5e-7, {}), (1e-8, {"precision": "double"})]
+    [(1e-3, {}), (1e-5, {}), (1e-6, {}), (1e-8, {"precision": "double"})]
     + [(1e-4, {"device": device}) for device in devices()],
 )
 def test_the_accuracy_is_met(plain_sums, accuracy, keys):

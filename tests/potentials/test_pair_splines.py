@@ -159,7 +159,7 @@ def test_swaps_keep_the_energy_of_a_new_evaluation():
     verlitz(
         "md",
         structure=write("in.xyz", [atoms]),
-        potential=MORSE,
+        potential=BUCKINGHAM,
         swaps={"every": 1, "trials": 50},
         **keys,
     )
@@ -167,7 +167,7 @@ def test_swaps_keep_the_energy_of_a_new_evaluation():
         energy = file["thermo/potential_energy"][-1]
     final = ase.io.read("md.final.xyz")
     assert (final.numbers != atoms.numbers).any()
-    assert evaluate(final, MORSE).get_potential_energy() == pytest.approx(energy, abs=1e-5)
+    assert evaluate(final, BUCKINGHAM).get_potential_energy() == pytest.approx(energy, abs=1e-5)
 
 
 @pytest.mark.parametrize(

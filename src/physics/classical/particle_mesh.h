@@ -36,8 +36,10 @@ typedef struct {
 // A position in mesh spacings, from 0 up to `points`. One that is not finite gets 0.
 VZ_INLINE double vz_mesh_coordinate(const vz_mesh_box *box, int axis, const double position[3]) {
     const double periods = vz_dot(box->duals[axis], position);
-    const double place = (periods - floor(periods)) * box->points[axis];
-    return place < box->points[axis] ? place : 0;
+    // Adding this and taking it off rounds to a whole number, without a call on any processor.
+    const double rounder = 0x1.8p52, fraction = periods - (periods - 0.5 + rounder - rounder);
+    const double place = fraction * box->points[axis];
+    return place > 0 && place < box->points[axis] ? place : 0;
 }
 
 // The wave vector in 1/Å of an entry of the transformed mesh.

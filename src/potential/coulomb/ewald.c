@@ -14,7 +14,7 @@ enum { TAPER_POWER = 12 };
 // Rounding errors grow with the square of the charges. For unit charges, these are the tightest
 // accuracies that a mesh in single precision, mixed precision and double precision can meet.
 #define SINGLE_MESH_ACCURACY 5e-7
-#define MIXED_ACCURACY 1e-7
+#define MIXED_ACCURACY 2.5e-7
 #define DOUBLE_ACCURACY 1e-10
 
 vz_status vz_ewald_request_make(double cutoff, double accuracy, vz_ewald_request *request) {

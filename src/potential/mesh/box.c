@@ -38,16 +38,10 @@ double vz_mesh_spacing(const vz_mesh_settings *settings) {
     return (fine + coarse) / 2;
 }
 
-// The next even number without prime factors above 5.
+// The next even size with many factors of two, on which FFTW is up to three times as fast.
 static int quick_size(double least) {
-    for (int size = 2 * (int)ceil(fmax(least, VZ_MESH_ORDER) / 2);; size += 2) {
-        int rest = size;
-        for (int factor = 2; factor <= 5; factor++)
-            while (rest % factor == 0)
-                rest /= factor;
-        if (rest == 1)
-            return size;
-    }
+    const int octave = 1 << ilogb(least), step = octave < 64 ? octave / 4 : octave / 8;
+    return step * (int)ceil(least / step);
 }
 
 // The user's vectors, unless they are much longer than a reduced basis. That basis can jump under

@@ -21,6 +21,12 @@ typedef struct {
     size_t row_pitch, plane_pitch;
 } vz_mesh_brick;
 
+// Two real rows are transformed as one complex row, which takes FFTW half the time of its real
+// transforms. Such a *pair* has room for this many numbers.
+static inline size_t vz_mesh_pair_pitch(const vz_mesh_brick *brick) {
+    return ((size_t)brick->columns + 4) / 4 * 4;
+}
+
 typedef struct {
     // Adds to these planes of the brick. Terms are rounded to whole quanta, so their order does not
     // matter. Returns the quantum, which suits charges up to `largest`.
@@ -30,9 +36,13 @@ typedef struct {
     void (*interpolate)(const vz_mesh_brick *brick, const vz_mesh_charge *charges, size_t count,
                         vz_mesh_field *fields);
     void (*add_quanta)(void *sums, const void *terms, size_t count);
-    // From a plane of the brick, which it spoils, to one without margins; and back.
-    void (*fold)(const vz_mesh_brick *brick, size_t plane, double quantum, void *values);
-    void (*unfold)(const vz_mesh_brick *brick, size_t plane, const void *values);
+    // From a plane of the brick, which it spoils, to pairs of rows without margins; and back.
+    void (*fold)(const vz_mesh_brick *brick, size_t plane, double quantum, void *pairs);
+    void (*unfold)(const vz_mesh_brick *brick, size_t plane, const void *pairs);
+    // From the transformed pairs, which it spoils, to twice each row's own transform, a *line* of
+    // `pitch` complex numbers; and back, without that factor. A line has the waves below columns/2.
+    void (*separate)(const vz_mesh_brick *brick, void *pairs, size_t pitch, void *lines);
+    void (*combine)(const vz_mesh_brick *brick, const void *lines, size_t pitch, void *pairs);
     // Complex numbers times real ones.
     void (*multiply)(const void *waves, const void *factors, size_t count, void *products);
 } vz_mesh_kernel;

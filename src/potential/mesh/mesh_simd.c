@@ -86,17 +86,24 @@ VZ_INLINE vz_mesh_field interpolate_one(const vz_mesh_brick *brick, const stenci
         (const scalar *)brick->values + at->plane * brick->plane_pitch + at->offset;
     line level = {0}, along_x = {0}, along_y = {0};
 #pragma GCC unroll 1
-    for (size_t j = 0; j < VZ_MESH_ORDER; j++, values += brick->row_pitch) {
-        line sum = {0}, slope = {0};
-        VZ_UNROLL
-        for (size_t i = 0; i < VZ_MESH_ORDER; i++) {
-            const line row = *(const line *)(values + i * brick->plane_pitch);
-            sum += at->weights[0][i] * row;
-            slope += at->slopes[0][i] * row;
+    for (size_t first = 0; first < VZ_MESH_ORDER; first += 4) { // so many rows fill the registers
+        const scalar *rows = values + first * brick->row_pitch;
+        line sums[4] = {{0}}, slopes[4] = {{0}};
+#pragma GCC unroll 2
+        for (size_t i = 0; i < VZ_MESH_ORDER; i++, rows += brick->plane_pitch) {
+            VZ_UNROLL
+            for (size_t j = 0; j < 4; j++) {
+                const line row = *(const line *)(rows + j * brick->row_pitch);
+                sums[j] += at->weights[0][i] * row;
+                slopes[j] += at->slopes[0][i] * row;
+            }
         }
-        level += at->weights[1][j] * sum;
-        along_x += at->weights[1][j] * slope;
-        along_y += at->slopes[1][j] * sum;
+        VZ_UNROLL
+        for (size_t j = 0; j < 4; j++) {
+            level += at->weights[1][first + j] * sums[j];
+            along_x += at->weights[1][first + j] * slopes[j];
+            along_y += at->slopes[1][first + j] * sums[j];
+        }
     }
     // The four sums over the lanes, by halving.
     const line x = along_x * at->weights[2], y = along_y * at->weights[2],
@@ -130,28 +137,85 @@ static void add_quanta(void *sums, const void *terms, size_t count) {
         ((scalar_bits *)sums)[n] += ((const scalar_bits *)terms)[n];
 }
 
-static void fold(const vz_mesh_brick *brick, size_t plane, double quantum, void *values) {
+static void fold(const vz_mesh_brick *brick, size_t plane, double quantum, void *pairs) {
     scalar_bits *sums = (scalar_bits *)brick->values + plane * brick->plane_pitch;
-    const size_t rows = (size_t)brick->rows, columns = (size_t)brick->columns;
-    add_quanta(sums, sums + rows * brick->row_pitch, VZ_MESH_MARGIN * brick->row_pitch);
-    for (size_t row = 0; row < rows; row++, sums += brick->row_pitch) {
-        *(line_bits *)sums +=
-            *(line_bits *)(sums + columns); // the pitch has an eighth point, of zero
+    const size_t rows = (size_t)brick->rows, columns = (size_t)brick->columns,
+                 pitch = brick->row_pitch;
+    add_quanta(sums, sums + rows * pitch, VZ_MESH_MARGIN * pitch);
+    for (size_t row = 0; row < rows; row++) // the margin has an eighth point, of zero
+        *(line_bits *)(sums + row * pitch) += *(line_bits *)(sums + row * pitch + columns);
+    for (size_t row = 0; row < rows; row += 2) {
+        scalar *restrict pair = (scalar *)pairs + row * vz_mesh_pair_pitch(brick);
         for (size_t n = 0; n < columns; n++)
-            ((scalar *)values)[row * columns + n] = (scalar)(scalar_int)sums[n] * (scalar)quantum;
+            for (size_t part = 0; part < 2; part++)
+                pair[2 * n + part] =
+                    (scalar)(scalar_int)sums[(row + part) * pitch + n] * (scalar)quantum;
     }
 }
 
-static void unfold(const vz_mesh_brick *brick, size_t plane, const void *values) {
+static void unfold(const vz_mesh_brick *brick, size_t plane, const void *pairs) {
     scalar *start = (scalar *)brick->values + plane * brick->plane_pitch;
-    const size_t rows = (size_t)brick->rows, columns = (size_t)brick->columns;
-    for (size_t row = 0; row < rows; row++) {
-        const scalar *from = (const scalar *)values + row * columns;
-        memcpy(start + row * brick->row_pitch, from, columns * sizeof *from);
-        memcpy(start + row * brick->row_pitch + columns, from, sizeof(line));
+    const size_t rows = (size_t)brick->rows, columns = (size_t)brick->columns,
+                 pitch = brick->row_pitch;
+    for (size_t row = 0; row < rows; row += 2) {
+        const scalar *pair = (const scalar *)pairs + row * vz_mesh_pair_pitch(brick);
+        scalar *restrict first = start + row * pitch, *restrict second = first + pitch;
+        for (size_t n = 0; n < columns; n++) {
+            first[n] = pair[2 * n];
+            second[n] = pair[2 * n + 1];
+        }
     }
-    memcpy(start + rows * brick->row_pitch, start,
-           VZ_MESH_MARGIN * brick->row_pitch * sizeof *start);
+    for (size_t row = 0; row < rows; row++)
+        *(line *)(start + row * pitch + columns) = *(line *)(start + row * pitch);
+    memcpy(start + rows * pitch, start, VZ_MESH_MARGIN * pitch * sizeof *start);
+}
+
+// A vector now holds four complex numbers.
+#define CONJUGATE(z) ((z) * (line){1, -1, 1, -1, 1, -1, 1, -1})
+#define SWAP_PARTS(z) __builtin_shufflevector(z, z, 1, 0, 3, 2, 5, 4, 7, 6)
+#define REVERSE(z) __builtin_shufflevector(z, z, 6, 7, 4, 5, 2, 3, 0, 1)
+
+// The transform Z of a + ib gives 2A(k) = Z(k) + Z*(−k) and 2B(k) = −i (Z(k) − Z*(−k)).
+static void separate(const vz_mesh_brick *brick, void *pairs, size_t pitch, void *lines) {
+    const size_t length = 2 * (size_t)brick->columns; // in scalars, as are the places
+    for (size_t row = 0; row < (size_t)brick->rows; row += 2) {
+        scalar *pair = (scalar *)pairs + row * vz_mesh_pair_pitch(brick);
+        memcpy(pair + length, pair, 2 * sizeof *pair);
+    }
+    for (size_t row = 0; row < (size_t)brick->rows; row += 2) {
+        const scalar *pair = (scalar *)pairs + row * vz_mesh_pair_pitch(brick);
+        scalar *first = (scalar *)lines + 2 * row * pitch, *second = first + 2 * pitch;
+        for (size_t k = 0; k < 2 * pitch; k += 8) {
+            const line z = *(const line *)(pair + k),
+                       mirrored = *(const line *)(pair + length - k - 6);
+            const line other = CONJUGATE(REVERSE(mirrored)), difference = z - other;
+            *(line *)(first + k) = z + other;
+            *(line *)(second + k) = CONJUGATE(SWAP_PARTS(difference));
+        }
+    }
+}
+
+// Z(k) = A + iB, and Z(−k) = A* + iB*.
+static void combine(const vz_mesh_brick *brick, const void *lines, size_t pitch, void *pairs) {
+    const size_t length = 2 * (size_t)brick->columns;
+    for (size_t row = 0; row < (size_t)brick->rows; row += 2) {
+        scalar *pair = (scalar *)pairs + row * vz_mesh_pair_pitch(brick);
+        const scalar *first = (const scalar *)lines + 2 * row * pitch, *second = first + 2 * pitch;
+        size_t k = 0;
+        for (; k + 8 <= length / 2; k += 8) {
+            const line a = *(const line *)(first + k), b = *(const line *)(second + k);
+            const line mirrored = CONJUGATE(a) + SWAP_PARTS(b);
+            *(line *)(pair + k) = a - CONJUGATE(SWAP_PARTS(b));
+            *(line *)(pair + length - k - 6) = REVERSE(mirrored);
+        }
+        for (; k < length / 2; k += 2) {
+            pair[k] = first[k] - second[k + 1];
+            pair[k + 1] = first[k + 1] + second[k];
+            pair[length - k] = first[k] + second[k + 1];
+            pair[length - k + 1] = second[k] - first[k + 1];
+        }
+        pair[k] = pair[k + 1] = 0;
+    }
 }
 
 static void multiply(const void *waves, const void *factors, size_t count, void *products) {
@@ -161,5 +225,5 @@ static void multiply(const void *waves, const void *factors, size_t count, void 
                 ((const scalar *)waves)[2 * n + part] * ((const scalar *)factors)[n];
 }
 
-const vz_mesh_kernel VZ_SIMD_NAME(vz_mesh_loops) = {spread, interpolate, add_quanta,
-                                                    fold,   unfold,      multiply};
+const vz_mesh_kernel VZ_SIMD_NAME(vz_mesh_loops) = {spread, interpolate, add_quanta, fold,
+                                                    unfold, separate,    combine,    multiply};

@@ -22,8 +22,10 @@ static char *plane_at(const vz_mesh_planes *mesh, size_t plane) {
     return (char *)mesh->brick.values + plane * plane_size(mesh);
 }
 
+// It has room for a plane's pairs too.
 static size_t scratch_size(const vz_mesh_planes *mesh) {
-    return (size_t)VZ_MAX(mesh->box.points[0], mesh->box.points[1]) * line_size(mesh);
+    const size_t lines = (size_t)VZ_MAX(mesh->box.points[0], mesh->box.points[1]);
+    return lines * 2 * (mesh->pitch + 4) * number_size(mesh);
 }
 
 static char *scratch_at(const vz_mesh_planes *mesh, int thread, int which) {
@@ -53,7 +55,8 @@ static void set_number(const vz_mesh_planes *mesh, void *numbers, size_t n, doub
 }
 
 void vz_mesh_planes_free(vz_mesh_planes *mesh) {
-    vz_mesh_transforms_free(&mesh->transforms);
+    for (int a = 0; a < 3; a++)
+        vz_mesh_transform_free(&mesh->transforms[a]);
     vz_halo **const halos[] = {&mesh->to_rows, &mesh->to_planes, &mesh->to_owners,
                                &mesh->to_margins};
     for (size_t h = 0; h < VZ_COUNT(halos); h++)
@@ -121,12 +124,13 @@ static void make_arrays(vz_mesh_planes *mesh) {
     mesh->planes = length_of(planes);
     mesh->first_row = rows.first;
     mesh->rows = length_of(rows);
-    mesh->pitch =
-        ((size_t)points[2] / 2 + 4) / 4 * 4; // with even sizes, blocks start on cache lines
+    // With even sizes, blocks of lines start on cache lines. A large power of two would crowd a
+    // column into a few sets of the cache.
+    mesh->pitch = ((size_t)points[2] / 2 + 3) / 4 * 4;
+    mesh->pitch += mesh->pitch % 16 == 0 && mesh->pitch > 32 ? 4 : 0;
     const size_t lines = mesh->rows * (size_t)points[0];
     mesh->threads =
         (int)VZ_MIN((size_t)mesh->most_threads, 1 + 2 * lines * mesh->pitch / POINTS_FOR_A_THREAD);
-    mesh->transforms = vz_mesh_transforms_plan(mesh->precision, points, (int)mesh->pitch);
     for (int a = 0; a < 3; a++) {
         mesh->deconvolutions[a] = VZ_NEW(double, points[a]);
         for (int n = 0; n < points[a]; n++)
@@ -136,6 +140,13 @@ static void make_arrays(vz_mesh_planes *mesh) {
     mesh->brick = (vz_mesh_brick){NULL,      (int)planes.first,
                                   points[1], points[2],
                                   row_pitch, row_pitch * (size_t)(points[1] + VZ_MESH_MARGIN)};
+    for (int a = 0; a < 3; a++) {
+        const size_t length = (size_t)points[a];
+        const vz_fourier_layout across = {length, mesh->pitch, mesh->pitch, 1},
+                                along = {length, 1, (size_t)points[1] / 2,
+                                         vz_mesh_pair_pitch(&mesh->brick)};
+        mesh->transforms[a] = vz_mesh_transform_plan(mesh->precision, a < 2 ? across : along);
+    }
     mesh->brick.values = vz_long_array(mesh->planes + VZ_MESH_MARGIN, plane_size(mesh));
     mesh->by_planes = vz_long_array(mesh->planes * (size_t)points[1], line_size(mesh));
     mesh->by_rows = mesh->comm.size > 1 ? vz_long_array(lines, line_size(mesh)) : mesh->by_planes;
@@ -255,14 +266,21 @@ static void fill_margins(const vz_mesh_planes *mesh) {
     }
 }
 
+// Where a plane's lines are transformed. A lone rank has them in one piece, and needs no copy.
+static char *lines_of(const vz_mesh_planes *mesh, size_t plane, char *scratch) {
+    return mesh->comm.size > 1 ? scratch : mesh->by_planes + plane * mesh->rows * line_size(mesh);
+}
+
 static void transform_planes(const vz_mesh_planes *mesh, double quantum, int thread) {
     const vz_span planes = part_of(mesh, mesh->planes, thread);
-    char *values = scratch_at(mesh, thread, 0), *lines = scratch_at(mesh, thread, 1);
-    memset(lines, 0, scratch_size(mesh)); // the lines' padding
+    char *first = scratch_at(mesh, thread, 0), *second = scratch_at(mesh, thread, 1);
     for (size_t plane = planes.first; plane < planes.end; plane++) {
-        mesh->kernel->fold(&mesh->brick, plane, quantum, values);
-        vz_mesh_transform(&mesh->transforms, VZ_PLANE_FORWARD, values, lines);
-        copy_plane(mesh, plane, lines, true);
+        mesh->kernel->fold(&mesh->brick, plane, quantum / 2, first);
+        vz_mesh_transform_run(&mesh->transforms[2], false, first, second);
+        mesh->kernel->separate(&mesh->brick, second, mesh->pitch, first);
+        vz_mesh_transform_run(&mesh->transforms[1], false, first, lines_of(mesh, plane, second));
+        if (mesh->comm.size > 1)
+            copy_plane(mesh, plane, second, true);
     }
 }
 
@@ -271,7 +289,7 @@ static void transform_rows(const vz_mesh_planes *mesh, int thread) {
     char *lines = scratch_at(mesh, thread, 0);
     for (size_t row = rows.first; row < rows.end; row++) {
         copy_row(mesh, row, lines, false);
-        vz_mesh_transform(&mesh->transforms, VZ_DEPTH_FORWARD, lines, waves_of(mesh, row));
+        vz_mesh_transform_run(&mesh->transforms[0], false, lines, waves_of(mesh, row));
     }
 }
 
@@ -301,18 +319,21 @@ static void restore_rows(const vz_mesh_planes *mesh, int component, int thread) 
         mesh->kernel->multiply(waves_of(mesh, row),
                                component == VZ_MESH_POTENTIAL ? green_of(mesh, row) : lines,
                                (size_t)mesh->box.points[0] * mesh->pitch, products);
-        vz_mesh_transform(&mesh->transforms, VZ_DEPTH_BACKWARD, products, lines);
+        vz_mesh_transform_run(&mesh->transforms[0], true, products, lines);
         copy_row(mesh, row, lines, true);
     }
 }
 
 static void restore_planes(const vz_mesh_planes *mesh, int thread) {
     const vz_span planes = part_of(mesh, mesh->planes, thread);
-    char *values = scratch_at(mesh, thread, 0), *lines = scratch_at(mesh, thread, 1);
+    char *first = scratch_at(mesh, thread, 0), *second = scratch_at(mesh, thread, 1);
     for (size_t plane = planes.first; plane < planes.end; plane++) {
-        copy_plane(mesh, plane, lines, false);
-        vz_mesh_transform(&mesh->transforms, VZ_PLANE_BACKWARD, lines, values);
-        mesh->kernel->unfold(&mesh->brick, plane, values);
+        if (mesh->comm.size > 1)
+            copy_plane(mesh, plane, second, false);
+        vz_mesh_transform_run(&mesh->transforms[1], true, lines_of(mesh, plane, second), first);
+        mesh->kernel->combine(&mesh->brick, first, mesh->pitch, second);
+        vz_mesh_transform_run(&mesh->transforms[2], true, second, first);
+        mesh->kernel->unfold(&mesh->brick, plane, first);
     }
 }
 

@@ -16,9 +16,9 @@ typedef struct {
 
     vz_mesh_box box;
     int threads;
-    size_t planes, first_row, rows; // this rank's
-    size_t pitch;                   // complex numbers in a *line*, along the last axis
-    vz_mesh_transforms transforms;
+    size_t planes, first_row, rows;  // this rank's
+    size_t pitch;                    // complex numbers in a line; see vz_mesh_kernel
+    vz_mesh_transform transforms[3]; // along each axis, within one plane or row
     double *deconvolutions[3];
     vz_mesh_brick brick;
     // Lines, before the transposition as [rank][own plane][its row], and after as [plane][own row].
