@@ -133,6 +133,16 @@ def test_dynamics_conserves_energy_and_momentum(device):
     assert abs(ase.io.read("md.final.xyz").get_momenta().sum(axis=0)).max() < 1e-6
 
 
+def test_a_run_under_pressure_resumes_bit_for_bit_on_other_ranks():
+    keys = keys_for(molecules(True).repeat(2), ChargedNep(1)) | {"potential": ["model.txt", LJ]}
+    run = {"ensemble": "npt", "temperature": 600, "timestep": 0.1, "seed": 1, "device": "cpu"}
+    verlitz("md", **keys, **run, steps=40, output="whole")
+    verlitz("md", **keys, **run, steps=20, output="parts")
+    del keys["overwrite"]
+    verlitz("md", **keys, **run, steps=40, output="parts", resume=True, ranks=3)
+    assert Path("whole.final.xyz").read_text() == Path("parts.final.xyz").read_text()
+
+
 def test_what_cannot_be_right_is_refused():
     keys = keys_for(molecules(True), ChargedNep(2))
     run = {"ensemble": "nve", "temperature": 300, "steps": 1}
