@@ -83,11 +83,12 @@ SETS = {
     "spherical": "dynamics spherical_forces:hot",
     "neural": "dynamics neural_forces:hot",
     "lj": "dynamics lj_forces:hot",
-    "ions": "lj coulomb:double coulomb_block:double:1",  # for coulomb: direct
+    "ions": "lj coulomb:double coulomb_block:double:1",  # for coulomb: direct or pme
     "eam": "dynamics eam_forces:hot",
     "tersoff": "dynamics tersoff_forces:hot",
     "sw": "dynamics sw_forces:hot",
     "keating": "dynamics keating_forces:hot",
+    "spline": "dynamics spline_forces:hot",
     "zbl": "dynamics zbl_forces:hot",
     "particle": "lists place_sites gather_forces tally_blocks tally_parts",
     "au147": "particle spherical_forces:hot",

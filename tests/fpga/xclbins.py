@@ -16,6 +16,7 @@ POTENTIALS = [
     "tersoff:1",
     "sw:1",
     "keating:1",
+    "spline:1",
     "zbl:1",
     "sums",
     "restraints",

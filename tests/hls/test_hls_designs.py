@@ -177,6 +177,7 @@ HOT = [
     ("tersoff", "tersoff_forces", ["values", *ROWS], []),
     ("sw", "sw_forces", ["values", *ROWS], []),
     ("keating", "keating_forces", ["values", *ROWS], []),
+    ("spline", "spline_forces", ["values", *ROWS], []),
     ("zbl", "zbl_forces", ["values", *ROWS], []),
     ("eam", "eam_forces", ROWS, []),
     ("forces", "gather_forces", ["partners", "backs"], ["pair_forces"]),
