@@ -204,7 +204,7 @@ def main(parts: list[str]) -> None:
     small = melt()
     exact = verlitz_forces(small, 1e-9, "double")
     print("| Program | Setting | Force error | Million atom-steps/s |\n| --- | --- | --- | --- |")
-    for accuracy in (1e-4, 2.5e-5, ACCURACY, 1e-6) * ("verlitz" in parts):
+    for accuracy in (1e-4, 3e-5, ACCURACY, 1e-6) * ("verlitz" in parts):
         error = error_of(verlitz_forces(small, accuracy, "mixed"), exact)
         rate = verlitz_rate(small.repeat(2), [LJ, IONS | {"accuracy": accuracy}], 300)
         print(f"| verlitz | accuracy {accuracy:g} | {error:.1e} | {rate / 1e6:.3f} |", flush=True)

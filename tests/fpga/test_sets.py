@@ -8,6 +8,7 @@ from typing import Any
 import ase.io
 import h5py
 import pytest
+from ewald import BORN_MAYER
 from fpga import stand_ins
 from harness import verlitz
 from potentials.test_classical import IONS, salt
@@ -31,6 +32,7 @@ NEMD |= dict(coupling_time=10)
 SPECTRAL = dict(ensemble="nvt", conductivity="hnemd", driving_force=[0, 0, 0.01], spectral=True)
 SPECTRAL |= dict(spectral_bins=16, timestep=2, sample_every=1, correlation_time=2)
 DIRECT = IONS | {"coulomb": "direct"}
+EWALD = [BORN_MAYER | {"cutoff": 5}, {"kind": "coulomb", "cutoff": 5, "accuracy": 1e-4}]
 SIGE = {"shape": "diamond", "element": ["Si", "Ge"], "cells": 1, "seed": 1}
 ZBL = {"kind": "zbl", "cutoff": 3.2}
 DOT = dict(structure={"shape": "dot", "cells": [2, 1, 1]}, levels=2)
@@ -53,6 +55,7 @@ def result_of(command: str, device: str, **keys: Any) -> Any:
         ("u55c", "nep", "md", dict(RUN, potential="nep.txt"), 1e-6),
         ("u55c", "spherical", "md", dict(RUN, potential="gold"), 1e-6),
         ("u55c", "ions", "md", dict(RUN, structure="salt.xyz", potential=DIRECT), 1e-6),
+        ("u55c", "spline ions", "md", dict(RUN, structure="bulk.xyz", potential=EWALD), 1e-6),
         ("u55c", "tersoff", "md", dict(RUN, structure="sic.xyz", potential="tersoff.txt"), 1e-6),
         ("u55c", "sw", "md", dict(RUN, structure="sic.xyz", potential="sw.txt"), 1e-6),
         ("u55c", "keating", "md", dict(RUN, structure=SIGE, potential="keating"), 1e-6),
@@ -74,6 +77,7 @@ def test_set(
 ) -> None:
     RandomNep(("Au",)).write("nep.txt")
     ase.io.write("salt.xyz", salt(False))
+    ase.io.write("bulk.xyz", salt(True))
     ase.io.write("sic.xyz", diamond(["Si", "C"], 2.3))
     write_entries("tersoff.txt", random_tersoff(["Si", "C"]), TERSOFF_COLUMNS)
     write_entries("sw.txt", random_sw(["Si", "C"]), SW_COLUMNS)

@@ -11,7 +11,7 @@ from ase import Atoms
 from ase.build import bulk
 from classical_models import write
 from ewald import BORN_MAYER, COULOMB, IONS, SALT, ewald
-from harness import devices, refusal, verlitz
+from harness import devices, instruction_sets, refusal, verlitz
 
 MELT = [SALT | {"cutoff": 6}, IONS | {"cutoff": 6, "accuracy": 1e-4}]
 
@@ -92,6 +92,7 @@ def plain_sums():
     ("accuracy", "keys"),
     [(1e-3, {}), (1e-5, {}), (1e-6, {}), (1e-8, {"precision": "double"})]
     + [(1e-4, {"device": device}) for device in devices()],
+    ids=str,
 )
 def test_the_accuracy_is_met(plain_sums, accuracy, keys):
     frames, sums = plain_sums
@@ -103,6 +104,21 @@ def test_the_accuracy_is_met(plain_sums, accuracy, keys):
             energies, abs=2 * accuracy * COULOMB + rounding
         )
         assert np.abs(result.get_forces().sum(axis=0)).max() < 1e-6
+
+
+@pytest.mark.parametrize("simd", instruction_sets())
+def test_a_run_meets_the_accuracy(plain_sums, simd):
+    """Runs take the cluster engine, which has a series for the pairs and rounds their forces."""
+    frames, sums = plain_sums
+    keys = {"steps": 1, "timestep": 1e-3, "trajectory_every": 1, "trajectory_forces": True}
+    for atoms, (_, forces) in zip(frames[1:3], sums[1:3], strict=True):
+        write("in.xyz", [atoms])
+        run(potential={"kind": "coulomb"}, simd=simd, **keys)
+        with h5py.File("md.h5md") as file:
+            found, cell = (
+                file[f"particles/trajectory/{name}/value"][0] for name in ("forces", "box/edges")
+            )
+        assert rms(found @ np.linalg.solve(cell, atoms.cell[:]) - forces) < 1e-5 * COULOMB
 
 
 def test_the_stress_follows_from_the_energy(plain_sums):

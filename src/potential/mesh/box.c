@@ -38,10 +38,12 @@ double vz_mesh_spacing(const vz_mesh_settings *settings) {
     return (fine + coarse) / 2;
 }
 
-// The next even size with many factors of two, on which FFTW is up to three times as fast.
+// The next even size with many factors of two, on which FFTW is up to three times as fast. Powers
+// of two up to 128 are worth another eighth.
 static int quick_size(double least) {
     const int octave = 1 << ilogb(least), step = octave < 64 ? octave / 4 : octave / 8;
-    return step * (int)ceil(least / step);
+    const int size = step * (int)ceil(least / step);
+    return size <= 128 && 4 * size >= 7 * octave ? 2 * octave : size;
 }
 
 // The user's vectors, unless they are much longer than a reduced basis. That basis can jump under
