@@ -83,7 +83,8 @@ SETS = {
     "spherical": "dynamics spherical_forces:hot",
     "neural": "dynamics neural_forces:hot",
     "lj": "dynamics lj_forces:hot",
-    "ions": "lj coulomb:double coulomb_block:double:1",  # for coulomb: direct or pme
+    "ions": "lj coulomb:double coulomb_block:double:1",  # for coulomb: direct
+    "pme": "coulomb_end:double",
     "eam": "dynamics eam_forces:hot",
     "tersoff": "dynamics tersoff_forces:hot",
     "sw": "dynamics sw_forces:hot",

@@ -98,7 +98,8 @@ pair_modify shift yes mix arithmetic
 pair_coeff 1 1 {LJ["epsilon"]["Na"]} {LJ["sigma"]["Na"]}
 pair_coeff 2 2 {LJ["epsilon"]["Cl"]} {LJ["sigma"]["Cl"]}
 kspace_style pppm {ACCURACY}
-kspace_modify gewald {split.alpha} order {split.order} mesh {f"{split.mesh} " * 3} diff {split.option}
+kspace_modify gewald {split.alpha} order {split.order} diff {split.option}
+kspace_modify mesh {split.mesh} {split.mesh} {split.mesh}
 neighbor 1 bin
 neigh_modify every 1 delay 0 check yes
 velocity all create {TEMPERATURE} 1 dist gaussian

@@ -55,7 +55,7 @@ def result_of(command: str, device: str, **keys: Any) -> Any:
         ("u55c", "nep", "md", dict(RUN, potential="nep.txt"), 1e-6),
         ("u55c", "spherical", "md", dict(RUN, potential="gold"), 1e-6),
         ("u55c", "ions", "md", dict(RUN, structure="salt.xyz", potential=DIRECT), 1e-6),
-        ("u55c", "spline ions", "md", dict(RUN, structure="bulk.xyz", potential=EWALD), 1e-6),
+        ("u55c", "spline pme", "md", dict(RUN, structure="bulk.xyz", potential=EWALD), 1e-6),
         ("u55c", "tersoff", "md", dict(RUN, structure="sic.xyz", potential="tersoff.txt"), 1e-6),
         ("u55c", "sw", "md", dict(RUN, structure="sic.xyz", potential="sw.txt"), 1e-6),
         ("u55c", "keating", "md", dict(RUN, structure=SIGE, potential="keating"), 1e-6),

@@ -34,7 +34,7 @@ def rock_salt(cells=2, rattle=0.2):
 
 
 def random_ions(seed, pbc):
-    """A dense, oblique cell with a net charge and a dipole, whose ions are about 1 Å apart or more."""
+    """A dense, oblique cell with a net charge and a dipole. Ions are 1 Å apart or more."""
     rng = np.random.default_rng(seed)
     cell = 6.5 * np.eye(3) + rng.uniform(-1.5, 1.5, (3, 3))
     sites = (np.indices([3, 3, 3]).reshape(3, -1).T + rng.uniform(0, 0.5, (27, 3))) / 3
