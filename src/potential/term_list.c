@@ -174,9 +174,11 @@ static vz_status add_globals(const vz_term *term, const fitting *fit, vz_term_li
                                           : term->globals[g];
         if (!global.method)
             continue;
-        VZ_REQUIRE(!acts || !term->predicts_charges,
-                   "potential: %s predicts charges, which act between all atoms, so it must cover every "
-                   "pair of the structure's elements", term->name);
+        VZ_REQUIRE(
+            !acts || !term->predicts_charges,
+            "potential: %s predicts charges, which act between all atoms, so it must cover every "
+            "pair of the structure's elements",
+            term->name);
         VZ_REQUIRE(!acts || !global.method->add_forces,
                    "potential: the long-range forces of %s act between all atoms, so it must cover "
                    "every pair of elements; to leave an element out, give it a charge of 0",

@@ -73,10 +73,14 @@ def test_crowded_atoms_whose_channels_are_not_kept():
     model = ChargedNep(1)
     model.cutoffs = (6.0, 2.6)
     corners = np.indices((3, 3, 2)).reshape(3, -1).T
-    atoms = Atoms("OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3))
+    atoms = Atoms(
+        "OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3)
+    )
     found = evaluate(atoms, model, device="cpu")
     assert found["energy"] == pytest.approx(model.energy(atoms), abs=1e-7)
-    assert found["forces"] == pytest.approx(evaluate(atoms, model, device="sim")["forces"], abs=1e-7)
+    assert found["forces"] == pytest.approx(
+        evaluate(atoms, model, device="sim")["forces"], abs=1e-7
+    )
 
 
 def test_born_charges_follow_the_formula_and_replace_stale_ones():

@@ -157,7 +157,7 @@ static vz_status complete_on_cpu(long_range *sum, const vz_host *host, vz_charge
         vz_sum_add(&charge, entries[i].charge);
     vz_comm_reduce_sums(host->comm, &charge, 1);
     const double total = (double)host->whole->total, mean_charge = vz_sum_value(&charge) / total;
-    // Charges that are no numbers stay away from the mesh. They make all forces none, below.
+    // Charges that are not finite stay away from the mesh, but reach the forces, which report them.
     for (size_t i = 0; i < sum->count; i++)
         sum->charges[i] = isfinite(mean_charge) ? entries[i].charge - mean_charge : 0;
     if (sum->mesh)
