@@ -59,6 +59,8 @@ static charged_batch place(const vz_force_job *job, const vz_batch *batch) {
     arena space = arena_of(job);
     charged_batch c = place_scratch(job->tables, job->longest, &space);
     arena kept = {vz_kept_of_batch(job, batch)};
+    if (!kept.memory)
+        __builtin_unreachable();
     place_kept(&kept, &c);
     return c;
 }
