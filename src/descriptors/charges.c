@@ -1,6 +1,6 @@
 #include "descriptors/charges.h"
 
-#include "descriptors/sweep.h"
+#include "descriptors/single_pass.h"
 #include "mpi/domains.h"
 
 VZ_SIMD_DECLARE(vz_force_kernel, vz_born_kernel);
@@ -13,11 +13,11 @@ const vz_neural *vz_charge_model_of(const vz_potential *potential) {
 vz_status vz_charges_predict(vz_comm comm, const vz_describer *describer,
                              const vz_structure *structure, vz_atom_charges **charges) {
     // The kernel's record has three rows of four numbers, and the first row ends with the charge.
-    const vz_sweep sweep = {
+    const vz_single_pass pass = {
         VZ_SIMD_PICK(vz_force_kernel, vz_born_kernel, describer->simd, describer->precision),
         .function = {12}, .adds_to_sites = true};
     VZ_AUTO_FREE double *records = NULL;
-    VZ_TRY(vz_sweep_run(comm, describer, structure, &sweep, &records));
+    VZ_TRY(vz_single_pass_run(comm, describer, structure, &pass, &records));
     const size_t count = vz_structure_slice(structure->total, comm.rank, comm.size).count;
     vz_sum sum = {0};
     for (size_t i = 0; i < count; i++)
@@ -39,7 +39,7 @@ vz_status vz_charges_predict(vz_comm comm, const vz_describer *describer,
 
 vz_status vz_system_charges(const vz_system *system, const vz_describer *describer,
                             vz_atom_charges **charges) {
-    const vz_structure atoms = vz_sweep_atoms_of(system);
+    const vz_structure atoms = vz_single_pass_atoms_of(system);
     VZ_AUTO_FREE vz_atom_charges *in_input_order = NULL;
     VZ_TRY(vz_charges_predict(system->comm, describer, &atoms, &in_input_order));
     *charges = vz_domains_distribute(system->comm, atoms.total, system->atoms, system->count,

@@ -1,7 +1,7 @@
 #include "descriptors/tensors.h"
 
 #include "core/tensor.h"
-#include "descriptors/sweep.h"
+#include "descriptors/single_pass.h"
 
 VZ_SIMD_DECLARE(vz_force_kernel, vz_dipole_kernel);
 VZ_SIMD_DECLARE(vz_force_kernel, vz_polarizability_kernel);
@@ -21,14 +21,14 @@ vz_status vz_tensor_predict(vz_comm comm, const vz_describer *describer,
     const vz_model_target target = describer->neural->model.target;
     const bool is_dipole = target == VZ_PREDICTS_DIPOLE;
     const int width = is_dipole ? 3 : 6;
-    const vz_sweep sweep = {is_dipole ? VZ_SIMD_PICK(vz_force_kernel, vz_dipole_kernel,
-                                                     describer->simd, describer->precision)
-                                      : VZ_SIMD_PICK(vz_force_kernel, vz_polarizability_kernel,
-                                                     describer->simd, describer->precision),
-                            width,
-                            {width}};
+    const vz_single_pass pass = {is_dipole ? VZ_SIMD_PICK(vz_force_kernel, vz_dipole_kernel,
+                                                          describer->simd, describer->precision)
+                                           : VZ_SIMD_PICK(vz_force_kernel, vz_polarizability_kernel,
+                                                          describer->simd, describer->precision),
+                                 width,
+                                 {width}};
     VZ_AUTO_FREE double *shares = NULL;
-    VZ_TRY(vz_sweep_run(comm, describer, structure, &sweep, &shares));
+    VZ_TRY(vz_single_pass_run(comm, describer, structure, &pass, &shares));
     const size_t count = vz_structure_slice(structure->total, comm.rank, comm.size).count;
     vz_sum sums[6] = {{0}};
     for (size_t n = 0; n < count * (size_t)width; n++)
@@ -42,6 +42,6 @@ vz_status vz_tensor_predict(vz_comm comm, const vz_describer *describer,
 }
 
 vz_status vz_system_tensor(const vz_system *system, const vz_describer *describer, double *tensor) {
-    const vz_structure atoms = vz_sweep_atoms_of(system);
+    const vz_structure atoms = vz_single_pass_atoms_of(system);
     return vz_tensor_predict(system->comm, describer, &atoms, tensor);
 }

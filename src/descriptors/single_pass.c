@@ -1,4 +1,4 @@
-#include "descriptors/sweep.h"
+#include "descriptors/single_pass.h"
 
 #include "core/threads.h"
 #include "mpi/domains.h"
@@ -13,7 +13,7 @@ enum { ATOMS_PER_THREAD = 128 }; // at least
 // This rank's atoms, with all that the kernel needs of them.
 typedef struct {
     const vz_model *model;
-    vz_sweep sweep;
+    vz_single_pass pass;
     vz_types types;
     vz_evaluator evaluator;
     int threads;
@@ -124,12 +124,12 @@ static size_t site_count(const domain *own) {
 static void describe_part(const void *context, int part) {
     const domain *own = context;
     const vz_force_kernel *kernel = own->evaluator.kernel;
-    const int units = own->sweep.outputs;
-    const vz_atom_function function = own->sweep.function;
+    const int units = own->pass.outputs;
+    const vz_atom_function function = own->pass.function;
     const size_t size = kernel->workspace_size(own->evaluator.tables, own->lists.longest);
     VZ_AUTO_FREE void *workspace = memset(vz_alloc_aligned(1, size), 0, size);
     VZ_AUTO_FREE double *activations = VZ_NEW(double, (kernel->lanes * units));
-    if (own->sweep.adds_to_sites) {
+    if (own->pass.adds_to_sites) {
         const size_t bytes = site_count(own) * (size_t)function.width * sizeof(double);
         own->sums[part] = memset(vz_alloc_aligned(1, bytes), 0, bytes);
     }
@@ -138,7 +138,7 @@ static void describe_part(const void *context, int part) {
                               .neighbours = own->lists.of,
                               .longest = own->lists.longest,
                               .workspace = workspace,
-                              .output = own->sweep.adds_to_sites ? own->sums[part] : activations};
+                              .output = own->pass.adds_to_sites ? own->sums[part] : activations};
     const vz_batch *batches = (const void *)own->batches.data;
     const vz_span span = vz_span_of(0, own->batches.size / sizeof *batches, 1, part, own->threads);
     for (size_t b = span.first; b < span.end; b++) {
@@ -157,7 +157,7 @@ static void describe_part(const void *context, int part) {
 }
 
 static void add_up_sites(const domain *own) {
-    const size_t width = (size_t)own->sweep.function.width, length = site_count(own) * width;
+    const size_t width = (size_t)own->pass.function.width, length = site_count(own) * width;
     double *sums = own->sums[0];
     for (int t = 1; t < own->threads; t++)
         for (size_t n = 0; n < length; n++)
@@ -167,13 +167,14 @@ static void add_up_sites(const domain *own) {
     memcpy(own->numbers, sums, own->count * width * sizeof *sums);
 }
 
-vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
-                       const vz_sweep *sweep, double **numbers) {
-    VZ_AUTO(release) domain own = {&describer->neural->model, *sweep};
+vz_status vz_single_pass_run(vz_comm comm, const vz_describer *describer,
+                             const vz_structure *structure, const vz_single_pass *pass,
+                             double **numbers) {
+    VZ_AUTO(release) domain own = {&describer->neural->model, *pass};
     VZ_TRY(find_types(comm, structure, &own));
     own.evaluator =
         vz_neural_prepare(describer->neural, &own.types, describer->simd, describer->precision);
-    own.evaluator.kernel = sweep->kernel;
+    own.evaluator.kernel = pass->kernel;
     const vz_lattice lattice = vz_cell_lattice(&structure->cell);
     const double reach = own.evaluator.cutoff + VZ_CUTOFF_SLACK;
     VZ_TRY(vz_neighbours_check_images(&lattice, structure->total, reach));
@@ -193,11 +194,11 @@ vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_str
     VZ_TRY(vz_comm_agree(comm, vz_neighbours_find(&search, &own.lists)));
     place_sites(&lattice, describer->precision, &own);
     make_batches(&own);
-    const size_t size = (size_t)sweep->function.width * sizeof(double);
+    const size_t size = (size_t)pass->function.width * sizeof(double);
     own.numbers = vz_alloc(own.count, size);
     own.sums = VZ_NEW(double *, own.threads);
     vz_for_threads(own.threads, describe_part, &own);
-    if (sweep->adds_to_sites)
+    if (pass->adds_to_sites)
         add_up_sites(&own);
     *numbers = vz_domains_collect(comm, structure->total, own.atoms, own.count, own.numbers, size);
     return VZ_OK;

@@ -12,10 +12,10 @@ typedef struct {
     // Instead, `job->output` has `width` numbers for each site, to which the kernel adds. Those of
     // the ghosts then go to their owners. What is added must be rounded, as forces are.
     bool adds_to_sites;
-} vz_sweep;
+} vz_single_pass;
 
 // It borrows the owned atoms.
-static inline vz_structure vz_sweep_atoms_of(const vz_system *system) {
+static inline vz_structure vz_single_pass_atoms_of(const vz_system *system) {
     vz_structure atoms = system->whole;
     atoms.atoms = system->atoms;
     atoms.count = system->count;
@@ -24,5 +24,6 @@ static inline vz_structure vz_sweep_atoms_of(const vz_system *system) {
 
 // Sets [atom][width] for this rank's slice of an even division in input order, however the
 // structure's atoms are divided. The caller frees them.
-vz_status vz_sweep_run(vz_comm comm, const vz_describer *describer, const vz_structure *structure,
-                       const vz_sweep *sweep, double **numbers);
+vz_status vz_single_pass_run(vz_comm comm, const vz_describer *describer,
+                             const vz_structure *structure, const vz_single_pass *pass,
+                             double **numbers);
