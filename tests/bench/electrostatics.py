@@ -70,7 +70,7 @@ def verlitz_forces(atoms: Atoms, accuracy: float, precision: str) -> Array:
     keys = QUIET | {"trajectory_every": 1, "trajectory_forces": True, "precision": precision}
     execute(command_line("md", structure="in.xyz", potential=potential, steps=1, **keys))
     with h5py.File("md.h5md") as file:
-        forces: Array = file["particles/all/force/value"][0]
+        forces: Array = file["particles/trajectory/forces/value"][0]
     return forces
 
 
@@ -98,7 +98,8 @@ pair_modify shift yes mix arithmetic
 pair_coeff 1 1 {LJ["epsilon"]["Na"]} {LJ["sigma"]["Na"]}
 pair_coeff 2 2 {LJ["epsilon"]["Cl"]} {LJ["sigma"]["Cl"]}
 kspace_style pppm {ACCURACY}
-kspace_modify gewald {split.alpha} order {split.order} mesh {f"{split.mesh} " * 3} diff {split.option}
+kspace_modify gewald {split.alpha} order {split.order} diff {split.option}
+kspace_modify mesh {split.mesh} {split.mesh} {split.mesh}
 neighbor 1 bin
 neigh_modify every 1 delay 0 check yes
 velocity all create {TEMPERATURE} 1 dist gaussian
@@ -204,7 +205,7 @@ def main(parts: list[str]) -> None:
     small = melt()
     exact = verlitz_forces(small, 1e-9, "double")
     print("| Program | Setting | Force error | Million atom-steps/s |\n| --- | --- | --- | --- |")
-    for accuracy in (1e-4, 2.5e-5, ACCURACY, 1e-6) * ("verlitz" in parts):
+    for accuracy in (1e-4, 3e-5, ACCURACY, 1e-6) * ("verlitz" in parts):
         error = error_of(verlitz_forces(small, accuracy, "mixed"), exact)
         rate = verlitz_rate(small.repeat(2), [LJ, IONS | {"accuracy": accuracy}], 300)
         print(f"| verlitz | accuracy {accuracy:g} | {error:.1e} | {rate / 1e6:.3f} |", flush=True)

@@ -73,10 +73,14 @@ def test_crowded_atoms_whose_channels_are_not_kept():
     model = ChargedNep(1)
     model.cutoffs = (6.0, 2.6)
     corners = np.indices((3, 3, 2)).reshape(3, -1).T
-    atoms = Atoms("OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3))
+    atoms = Atoms(
+        "OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3)
+    )
     found = evaluate(atoms, model, device="cpu")
     assert found["energy"] == pytest.approx(model.energy(atoms), abs=1e-7)
-    assert found["forces"] == pytest.approx(evaluate(atoms, model, device="sim")["forces"], abs=1e-7)
+    assert found["forces"] == pytest.approx(
+        evaluate(atoms, model, device="sim")["forces"], abs=1e-7
+    )
 
 
 def test_born_charges_follow_the_formula_and_replace_stale_ones():
@@ -131,6 +135,16 @@ def test_dynamics_conserves_energy_and_momentum(device):
     kinetic, potential = (thermo("md")[f"{kind}_energy"] for kind in ("kinetic", "potential"))
     assert np.ptp(kinetic + potential) < 2e-3 * np.ptp(potential)
     assert abs(ase.io.read("md.final.xyz").get_momenta().sum(axis=0)).max() < 1e-6
+
+
+def test_a_run_under_pressure_resumes_bit_for_bit_on_other_ranks():
+    keys = keys_for(molecules(True).repeat(2), ChargedNep(1)) | {"potential": ["model.txt", LJ]}
+    run = {"ensemble": "npt", "temperature": 600, "timestep": 0.1, "seed": 1, "device": "cpu"}
+    verlitz("md", **keys, **run, steps=40, output="whole")
+    verlitz("md", **keys, **run, steps=20, output="parts")
+    del keys["overwrite"]
+    verlitz("md", **keys, **run, steps=40, output="parts", resume=True, ranks=3)
+    assert Path("whole.final.xyz").read_text() == Path("parts.final.xyz").read_text()
 
 
 def test_what_cannot_be_right_is_refused():
