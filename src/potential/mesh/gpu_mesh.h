@@ -10,7 +10,7 @@ typedef struct vz_gpu_mesh vz_gpu_mesh;
 
 // No atom's charge may exceed that of the settings.
 vz_gpu_mesh *vz_gpu_mesh_create(vz_device *device, const vz_mesh_settings *settings);
-void vz_gpu_mesh_free(vz_gpu_mesh **mesh);
+void vz_gpu_mesh_free(vz_gpu_mesh **address);
 
 // These follow the number of atoms and the cell. Neither may be part of a batch.
 vz_status vz_gpu_mesh_resize(vz_gpu_mesh *mesh, size_t count);

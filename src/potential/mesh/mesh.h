@@ -49,7 +49,7 @@ typedef struct vz_mesh vz_mesh;
 vz_status vz_mesh_check(const vz_cell *cell, const char *feature);
 
 vz_mesh *vz_mesh_create(vz_comm comm, const vz_mesh_settings *settings);
-void vz_mesh_free(vz_mesh **mesh);
+void vz_mesh_free(vz_mesh **address);
 
 // Each rank gives any `count` of the atoms. `charges` replaces their own, unless it is NULL. Sets
 // `*fields` to one for each atom, which last until the next call. It fails only if the cell needs

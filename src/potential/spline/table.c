@@ -65,7 +65,7 @@ static vz_status add_pair(const int elements[2], const vz_pair_table *table, dou
     splines->pairs[splines->count++] =
         (vz_spline_pair){{elements[0], elements[1]}, cutoff, start, table};
     term->fingerprint += XXH3_64bits_withSeed(table->points, table->count * sizeof *table->points,
-                                              (uint64_t)(256 * elements[0] + elements[1]));
+                                              XXH3_64bits(elements, 2 * sizeof *elements));
     return VZ_OK;
 }
 

@@ -377,9 +377,13 @@ double *vz_clusters_find_too_close(const vz_system *system, const vz_cluster_ter
                              other = (size_t)cluster->entries[k] / VZ_ENTRY_SCALE;
                 const int pair =
                     (int)own->sites[atom][3] * term->local->types.count + (int)own->sites[other][3];
-                if (are_within(own->sites[atom], own->sites[other],
-                               evaluator->clusters.kernel->least_distance(evaluator->tables, pair)))
-                    excesses[atom] = excesses[other < system->count ? other : atom] = 1;
+                const double least =
+                    evaluator->clusters.kernel->least_distance(evaluator->tables, pair);
+                if (!are_within(own->sites[atom], own->sites[other], least))
+                    continue;
+                excesses[atom] = 1;
+                if (other < system->count)
+                    excesses[other] = 1;
             }
     return excesses;
 }
