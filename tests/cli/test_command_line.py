@@ -43,7 +43,7 @@ def test_a_run_file_is_overridden_and_its_paths_start_from_its_folder():
         ({"fixed": 13}, "no atom 13"),
         ({"device": "xrt"}, "xrt"),
         ({"potential": "missing.txt"}, "missing.txt: No such file"),
-        ({"potential": {"kind": "morse", "depth": 1}}, "'morse'"),
+        ({"potential": {"kind": "mie", "depth": 1}}, "'mie'"),
         ({"structure.element": "Fe"}, "atom 0 is Fe, an element that gupta lacks"),
         ({"output": "nowhere/run"}, "cannot write nowhere/run"),
     ],

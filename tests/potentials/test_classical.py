@@ -372,7 +372,7 @@ def test_bad_table(name):
         ({"charges": {"Na": 1}}, True, "'charges' need coulomb"),
         ({"damping": 0.1}, True, "needs coulomb: dsf"),
         ({"coulomb": "dsf", "charges": {"Na": 1}}, True, "Cl has no charge"),
-        ({"coulomb": "direct", "charges": 1}, True, "a periodic cell takes dsf"),
+        ({"coulomb": "direct", "charges": 1}, True, "a periodic cell takes pme or dsf"),
     ],
 )
 def test_bad_keys(keys, periodic, message):
