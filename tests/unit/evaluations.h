@@ -171,7 +171,8 @@ static inline void assert_forces_are_slopes(const vz_potential *potential,
 }
 
 // A system must find the bits of one that was made on one rank and thread, with another skin: first
-// with the lists that it has, and then after a move that makes it rebuild them.
+// with the lists that it has, and then after a move that makes it rebuild them. The mesh of an
+// Ewald sum lies on a lone GPU, but on the hosts of several, so there the ranks stay the same.
 static inline void assert_reproducible(const vz_potential *potential, vz_system_settings settings,
                                        const vz_structure *whole) {
     VZ_AUTO(vz_system_free) vz_system system = {0};
@@ -179,6 +180,7 @@ static inline void assert_reproducible(const vz_potential *potential, vz_system_
     settings.skin = 0.9;
     create(world, potential, settings, whole, &system);
     settings.skin = 0.1;
+    const vz_comm other = settings.device && vz_system_terms(&system)->ewald ? world : VZ_COMM_SELF;
     for (int move = 0; move < 2; move++) {
         VZ_AUTO(vz_structure_free) vz_structure moved = displaced(whole, move ? 0.31 : 0.15);
         VZ_AUTO(vz_structure_free) vz_structure slice = slice_of(world, &moved);
@@ -189,7 +191,7 @@ static inline void assert_reproducible(const vz_potential *potential, vz_system_
         ASSERT_OK(vz_system_evaluate(&system, true, &(unsigned){0}, &(vz_timer){0}));
         VZ_AUTO(free_results) results found = results_of(&system);
         omp_set_num_threads(1);
-        VZ_AUTO(free_results) results alone = evaluate(VZ_COMM_SELF, potential, settings, &moved);
+        VZ_AUTO(free_results) results alone = evaluate(other, potential, settings, &moved);
         assert_alike("bits", &found, &alone, 0);
     }
 }
