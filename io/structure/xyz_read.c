@@ -258,7 +258,7 @@ static vz_status add_atom(void *context, char *line) {
     if (header->custom_words.size > 0)
         keep_custom_words(header, words, &structure->custom.rows);
     return parse_atom(in, words, structure->first + (int64_t)i, &structure->atoms[i],
-                      structure->site_potential ? &structure->site_potential[i] : NULL);
+                      structure->site_potential ? &structure->site_potential[i] : &(double){0});
 }
 
 // The cell as three lines "VEC1 x y z" after the atoms.

@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    vz_plot_panel *panel;
+    vz_plot_panel panel;
     vz_buffer series; // of vz_plot_series
     vz_buffer names;  // of const char *: those of its curves in their own pictures
     int files;        // as bits
@@ -31,7 +31,7 @@ static bool same_axis(const vz_plot_axis *a, const vz_plot_axis *b) {
     for (size_t n = 0; a->marks && b->marks && (a->mark_names[n] || b->mark_names[n]); n++)
         if (!same_text(a->mark_names[n], b->mark_names[n]))
             return false;
-    if (time_unit_of(a) > 0 && time_unit_of(b) > 0)
+    if (a->label && b->label && time_unit_of(a) > 0 && time_unit_of(b) > 0)
         return strncmp(a->label, b->label, strlen(a->label) - 2) == 0;
     return same_text(a->label, b->label) && a->scale == b->scale && !a->marks == !b->marks;
 }
@@ -66,22 +66,21 @@ static shared_panel *find_panel(vz_picture *whole, shared_panel *all, const vz_p
                                 int file) {
     shared_panel *found = NULL;
     for (shared_panel *one = all; one < all + whole->count; one++) {
-        if (one->files >> file & 1 || !same_axis(&one->panel->x, &panel->x) ||
-            !same_axis(&one->panel->y, &panel->y))
+        if (one->files >> file & 1 || !same_axis(&one->panel.x, &panel->x) ||
+            !same_axis(&one->panel.y, &panel->y))
             continue;
-        if (same_text(one->panel->title, panel->title))
+        if (same_text(one->panel.title, panel->title))
             return one;
         found = found ? found : one;
     }
     if (found) {
-        found->panel->title = NULL;
+        found->panel.title = NULL;
         return found;
     }
     if (whole->count == VZ_MAX_PANELS)
         return NULL;
-    whole->panels[whole->count] =
+    all[whole->count].panel =
         (vz_plot_panel){panel->title, panel->x, panel->y, .is_parity = panel->is_parity};
-    all[whole->count].panel = &whole->panels[whole->count];
     return &all[whole->count++];
 }
 
@@ -102,7 +101,7 @@ static const char *joined(vz_picture *whole, const char *file, const char *name)
 // The noise behind a mean would hide the other files' curves, and is left out.
 static void add_panel(vz_picture *whole, shared_panel *into, const vz_plot_panel *from, int file,
                       const char *label) {
-    vz_plot_panel *panel = into->panel;
+    vz_plot_panel *panel = &into->panel;
     bool is_named = false;
     for (const vz_plot_series *own = from->series; own < from->series + VZ_MAX_SERIES && own->x;
          own++) {
@@ -144,8 +143,9 @@ vz_status vz_overlay(vz_picture *whole, const vz_picture *parts, const char *con
     int sharing = 0;
     for (shared_panel *one = all; one < all + whole->count; one++) {
         sharing |= one->files & (one->files - 1) ? one->files : 0;
-        one->panel->overlaid = vz_picture_keep(whole, one->series.data);
-        one->panel->overlaid_count = one->series.size / sizeof(vz_plot_series);
+        one->panel.overlaid = vz_picture_keep(whole, one->series.data);
+        one->panel.overlaid_count = one->series.size / sizeof(vz_plot_series);
+        whole->panels[one - all] = one->panel;
         vz_buffer_free(&one->names);
     }
     for (size_t file = 0; file < count; file++)

@@ -208,7 +208,7 @@ static vz_status choose_labels(const vz_node *given, gallery *all) {
         all->labels[n] = given    ? given->children[n].text
                          : ending ? VZ_PICTURE_TEXT(&all->whole, "%.*s", (int)(ending - name), name)
                                   : name;
-        if (!all->labels[n])
+        if (given && given->children[n].kind != VZ_NODE_SCALAR)
             return VZ_BAD_VALUE(given, "expected a list of names");
         for (size_t earlier = 0; earlier < n && !given; earlier++)
             are_distinct &= strcmp(all->labels[earlier], all->labels[n]) != 0;

@@ -1,4 +1,4 @@
-"""Structures for the tests of other programs' formats, and the files that no package here writes."""
+"""Structures for the tests of other programs' formats, and OUTCARs, which only VASP writes."""
 
 import ase.io
 import numpy as np

@@ -138,8 +138,9 @@ static bool load_operations(int setting, const vz_cell *cell, vz_buffer *operati
     operations->size = 0;
     for (int n = 0; n < count; n++) {
         vz_cif_operation operation = {.shift = {shifts[n][0], shifts[n][1], shifts[n][2]}};
-        for (int k = 0; k < 9; k++)
-            operation.rotation[k / 3][k % 3] = rotations[n][k / 3][k % 3];
+        for (int a = 0; a < 3; a++)
+            for (int b = 0; b < 3; b++)
+                operation.rotation[a][b] = rotations[n][a][b];
         if (!vz_cif_operation_fits(&operation, cell))
             return false;
         vz_buffer_append(operations, &operation, sizeof operation);

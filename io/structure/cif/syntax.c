@@ -87,7 +87,7 @@ static vz_status next_token(lexer *in) {
 
 static int find_item(const lexer *in, const vz_cif_handler *handler) {
     for (char *c = in->word; *c; c++)
-        *c = *c == '.' ? '_' : (char)tolower((unsigned char)*c);
+        *c = (char)(*c == '.' ? '_' : tolower((unsigned char)*c));
     return handler->find(in->word);
 }
 

@@ -72,6 +72,8 @@ static const vz_cif_site *find_overlap(const filling *cell, const double x[3], d
         high[a] = (int)floor((x[a] + cell->reach[a]) * cell->bins[a]);
     }
     *distance = OVERLAP;
+    if (!atoms)
+        return NULL;
     for (at[0] = low[0]; at[0] <= high[0]; at[0]++)
         for (at[1] = low[1]; at[1] <= high[1]; at[1]++)
             for (at[2] = low[2]; at[2] <= high[2]; at[2]++)

@@ -151,6 +151,7 @@ vz_status vz_poscar_header_read(vz_text *text, const vz_structure_hints *hints,
     start.run_count = runs.size / sizeof(vz_poscar_run);
     *header = vz_realloc(*header, 1, sizeof start + runs.size);
     **header = start;
-    memcpy((*header)->runs, runs.data, runs.size);
+    for (size_t r = 0; r < start.run_count; r++)
+        (*header)->runs[r] = ((const vz_poscar_run *)runs.data)[r];
     return symbols.size > 0 ? VZ_OK : name_runs(text, hints, title, *header);
 }
