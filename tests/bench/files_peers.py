@@ -13,14 +13,14 @@ from numpy.testing import assert_allclose
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-def moving_alloy():
+def moving_alloy() -> ase.Atoms:
     atoms = alloy(is_upright=True)
     atoms = atoms[np.argsort(atoms.numbers)]
     atoms.set_velocities(np.random.default_rng(1).normal(0, 0.05, (len(atoms), 3)))
     return atoms
 
 
-def test_files_of_pymatgen():
+def test_files_of_pymatgen() -> None:
     adaptor = pytest.importorskip("pymatgen.io.ase").AseAtomsAdaptor
     from pymatgen.core.trajectory import Trajectory
     from pymatgen.io.lammps.data import LammpsData
@@ -52,7 +52,7 @@ def test_files_of_pymatgen():
     assert "partial occupancy" in refusal("info", "mixed.cif")
 
 
-def test_files_for_pymatgen():
+def test_files_for_pymatgen() -> None:
     adaptor = pytest.importorskip("pymatgen.io.ase").AseAtomsAdaptor
     from pymatgen.core import Structure
     from pymatgen.io.lammps.data import LammpsData
@@ -73,7 +73,7 @@ def test_files_for_pymatgen():
     assert_allclose(dump.data[["x", "y", "z"]], atoms.positions, atol=1e-7)
 
 
-def test_files_of_ovito():
+def test_files_of_ovito() -> None:
     ovito = pytest.importorskip("ovito.io")
     atoms = moving_alloy()
     ase.io.write("in.data", atoms, "lammps-data", masses=True, velocities=True)
@@ -99,7 +99,7 @@ def test_files_of_ovito():
 
 
 @pytest.mark.parametrize("path", ["a.vasp", "a.cif", "a.data", "a.lammpstrj"])
-def test_files_for_ovito(path):
+def test_files_for_ovito(path: str) -> None:
     ovito = pytest.importorskip("ovito.io")
     atoms = moving_alloy()
     ase.io.write("in.xyz", atoms)
