@@ -79,13 +79,14 @@ def test_files_of_ovito() -> None:
     ase.io.write("in.data", atoms, "lammps-data", masses=True, velocities=True)
     source = ovito.import_file("in.data")
     columns = ["Particle Identifier", "Particle Type", "Position", "Velocity", "Mass"]
-    for path, form, keys in [
+    cases: list[tuple[str, str, dict[str, object]]] = [
         ("a.data", "lammps/data", {"atom_style": "full"}),
         ("labels.data", "lammps/data", {"export_type_names": True}),
         ("general.data", "lammps/data", {"restricted_triclinic": False}),
         ("a.dump", "lammps/dump", {"columns": columns}),
         ("general.dump", "lammps/dump", {"columns": columns, "restricted_triclinic": False}),
-    ]:
+    ]
+    for path, form, keys in cases:
         ovito.export_file(source, path, form, **keys)
         (seen,) = through_xyz(path)
         assert largest_gap(seen, atoms) < 1e-6, path
