@@ -1,32 +1,22 @@
 // The dipole-dipole forces of a polar crystal, which split its LO from its TO modes, by the method
 // of Gonze and Lee. Their long-ranged part is the reciprocal half of an Ewald sum,
-//     D_ij(k) = (e²/ε₀ε∞V) Σ_K v_i v_j† exp(−K²/4Λ²)/K²,    v_i = (K·Z_i) exp(iK·x_i)/√m_i,
-// over all K = k + G ≠ 0. It is taken out of the supercell's force constants, which leaves
-// short-ranged ones, and is put back at each wave vector. So those that fit the supercell stay as
-// they are, and near Γ the term G = 0 is the non-analytic one.
+//     D_ij(k) = (e²/ε₀V) Σ_K v_i v_j† exp(−K²/4Λ²) / (K² √(m_i m_j)),
+// over all K = k + G ≠ 0, with the v of polar_charges.h. It is taken out of the supercell's force
+// constants, which leaves short-ranged ones, and is put back at each wave vector. So those that fit
+// the supercell stay as they are, and near Γ the term G = 0 is the non-analytic one.
 #pragma once
 
 #include "phonons/force_constants.h"
-
-#include <complex.h>
-
-typedef struct {
-    vz_tensor *born_charges; // e; ∂M_a/∂x_b for each primitive atom. NULL if there are no dipoles.
-    double epsilon_infinity;
-} vz_dipoles;
-
-// For a potential with Coulomb forces of unlimited range. Only a bulk crystal has any.
-vz_status vz_dipoles_find(const vz_statics *job, const vz_structure *primitive,
-                          vz_dipoles *dipoles);
+#include "phonons/polar_charges.h"
 
 // In 1/Å; the Λ at which the rest fades within the supercell.
 double vz_dipoles_splitting(const vz_displacements *set);
 
 // The force constants without the long-ranged part. The caller frees them.
-vz_tensor *vz_dipoles_subtract(const vz_dipoles *dipoles, const vz_force_constants *constants);
+vz_tensor *vz_dipoles_subtract(const vz_polar_charges *polar, const vz_force_constants *constants);
 
 typedef struct {
-    const vz_dipoles *dipoles;
+    const vz_polar_charges *polar;
     const vz_structure *primitive;
     double splitting;
     const int *rows; // of D for each coordinate, or −1

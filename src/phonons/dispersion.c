@@ -125,7 +125,7 @@ vz_status vz_add_dispersion(vz_statics *job, const vz_harmonic *model, const vz_
         for (int a = 0; a < 3; a++)
             vz_add_scaled(points[n], qpoints[n / folds * 3 + a] + (double)shift[a], duals[a]);
     }
-    if (model->dipoles.born_charges)
+    if (model->polar.born_charges)
         leave_gamma(&path, folds, points);
     const double *rows;
     VZ_TRY(

@@ -38,11 +38,11 @@ static void print_dipoles(const vz_harmonic *model, vz_buffer *text) {
             continue;
         is_printed[site->atom] = true;
         vz_buffer_print(text, "  -\n");
-        print_rows(text, "    ", model->dipoles.born_charges[site->atom]);
+        print_rows(text, "    ", model->polar.born_charges[site->atom]);
     }
     vz_buffer_print(text, "  dielectric_constant:\n");
     print_rows(text, "  ",
-               vz_tensor_add((vz_tensor){{{0}}}, model->dipoles.epsilon_infinity, VZ_IDENTITY));
+               vz_tensor_add((vz_tensor){{{0}}}, pow(model->polar.born_scale, 2), VZ_IDENTITY));
 }
 
 static vz_status write_cell(vz_comm comm, const vz_harmonic *model, const char *path) {
@@ -67,7 +67,7 @@ static vz_status write_cell(vz_comm comm, const vz_harmonic *model, const char *
                         vz_element_symbol(atom->element), vz_dot(duals.m[0], atom->position),
                         vz_dot(duals.m[1], atom->position), vz_dot(duals.m[2], atom->position),
                         atom->mass);
-    if (model->dipoles.born_charges)
+    if (model->polar.born_charges)
         print_dipoles(model, &text);
     return vz_output_save(comm, path, &text);
 }

@@ -25,8 +25,7 @@ static void free_constants(vz_harmonic *model) {
 void vz_harmonic_free(vz_harmonic *model) {
     free_constants(model);
     vz_space_group_free(&model->group);
-    free(model->dipoles.born_charges);
-    model->dipoles = (vz_dipoles){0};
+    vz_polar_charges_free(&model->polar);
 }
 
 static vz_supercell supercell_of_given(const vz_harmonic *model) {
@@ -79,7 +78,7 @@ static vz_status find_in(vz_statics *job, const vz_phonon_settings *settings,
     VZ_TRY(vz_force_constants_find(job, &model->group, supercell, rules,
                                    survey->range - (is_pairwise ? rules.length : 0),
                                    &model->constants));
-    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->polar);
     return VZ_OK;
 }
 
@@ -117,7 +116,7 @@ static vz_status find_constants(vz_statics *job, const vz_phonon_settings *setti
         return find_in(job, settings, survey, supercell_of_given(model), model);
     }
     const bool is_periodic = vz_cell_periodic_count(&model->group.given.cell) > 0;
-    const double range = model->dipoles.born_charges ? survey->local_range : survey->range;
+    const double range = model->polar.born_charges ? survey->local_range : survey->range;
     VZ_REQUIRE(!is_periodic || isfinite(range),
                "the potential's range has no end, so give a 'supercell'");
     if (is_periodic && survey->passes_messages)
@@ -151,7 +150,7 @@ static vz_status check_table(vz_statics *job, const vz_phonon_settings *settings
     model->constants.roughness = fine.roughness;
     fine.second = coarse;
     model->displacement = DISPLACEMENT;
-    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->polar);
     return VZ_OK;
 }
 
@@ -161,7 +160,7 @@ vz_status vz_harmonic_find(vz_statics *job, const vz_phonon_settings *settings,
     *model = (vz_harmonic){.displacement = is_given ? settings->displacement : DISPLACEMENT};
     VZ_TRY(vz_space_group_find(whole, &model->group));
     if (!isfinite(survey->range))
-        VZ_TRY(vz_dipoles_find(job, &model->group.primitive, &model->dipoles));
+        VZ_TRY(vz_polar_charges_find(job, &model->group.primitive, &model->polar));
     VZ_TRY(find_constants(job, settings, survey, model));
     if (!is_given && survey->is_tabulated)
         return check_table(job, settings, survey, model);
@@ -198,7 +197,8 @@ void vz_harmonic_tell_doubts(const vz_statics *job, const vz_phonon_settings *se
                            "%.3g Å, so only wave vectors that fit it are exact; leave out "
                            "'supercell' to have all",
                            survey->range);
-    if (!isfinite(survey->range) && vz_cell_periodic_count(&model->group.given.cell) > 0)
+    if (!isfinite(survey->range) && !model->polar.born_charges &&
+        vz_cell_periodic_count(&model->group.given.cell) > 0)
         job->monitor->note("Coulomb forces reach beyond any supercell, so only wave vectors that "
                            "fit this one are exact, and LO branches near Γ are not");
     if (model->is_noisy)

@@ -10,7 +10,7 @@ typedef struct {
     int64_t multiples[3]; // of the given cell; zeros if the supercell is made of primitive ones
     double displacement;  // Å
     bool is_noisy;        // the potential's table, so that displacement is a long one
-    vz_dipoles dipoles;
+    vz_polar_charges polar;
     vz_force_constants constants;
     vz_dynamical_matrix matrix;
 } vz_harmonic;

@@ -49,17 +49,17 @@ static int compare_terms(const void *a, const void *b) {
 }
 
 vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants,
-                                           const vz_dipoles *dipoles) {
+                                           const vz_polar_charges *polar) {
     const vz_structure *primitive = &constants->displacements.group->primitive;
     vz_dynamical_matrix matrix = {primitive, .rows = VZ_NEW(int, 3 * primitive->count)};
     for (size_t n = 0; n < 3 * primitive->count; n++)
         matrix.rows[n] = primitive->atoms[n / 3].fixed >> n % 3 & 1 ? -1 : matrix.size++;
     vz_force_constants short_range = *constants;
     VZ_AUTO_FREE vz_tensor *rest = NULL;
-    if (dipoles->born_charges) {
-        short_range.second = rest = vz_dipoles_subtract(dipoles, constants);
+    if (polar->born_charges) {
+        short_range.second = rest = vz_dipoles_subtract(polar, constants);
         matrix.long_range =
-            (vz_dipole_matrix){dipoles, primitive, vz_dipoles_splitting(&constants->displacements),
+            (vz_dipole_matrix){polar, primitive, vz_dipoles_splitting(&constants->displacements),
                                matrix.rows, matrix.size};
     }
     VZ_AUTO(vz_buffer_free) vz_buffer vectors = {0};
@@ -163,7 +163,7 @@ static double complex *assemble(const vz_dynamical_matrix *matrix, const double 
                 d[(p * size + columns[n % 3]) * size + rows[n / 3]] +=
                     phase * CMPLX(sum->parts[p][0][n], sum->parts[p][1][n]);
     }
-    if (matrix->long_range.dipoles)
+    if (matrix->long_range.polar)
         vz_dipoles_add(&matrix->long_range, point, parts, d);
     for (int64_t column = 0; column < parts * size; column++)
         for (int64_t first = column - column % size, row = 0; row < column % size; row++)
@@ -301,7 +301,7 @@ static bool solve(const vz_dynamical_matrix *matrix, const double point[3], bool
         return true;
     VZ_AUTO_FREE double complex *products = VZ_NEW(double complex, 3 * square);
     for (int a = 0; a < 3; a++)
-        if (matrix->reach[a] > 0 || matrix->long_range.dipoles)
+        if (matrix->reach[a] > 0 || matrix->long_range.polar)
             vz_lapack.zgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, size, size, size,
                             &(double complex){1}, d + (a + 1) * square, size, d, size,
                             &(double complex){0}, products + a * square, size);

@@ -13,13 +13,13 @@ typedef struct {
     int *rows;                     // of D for each coordinate, or −1
     int64_t reach[3];              // the largest |T| along each vector
     vz_buffer terms;
-    vz_dipole_matrix long_range; // what the terms leave out, unless its `dipoles` are NULL
+    vz_dipole_matrix long_range; // what the terms leave out, unless its `polar` is NULL
     bool turns_freely;           // a particle's or wire's rigid rotations are then made exact zeros
 } vz_dynamical_matrix;
 
-// It borrows the dipoles.
+// It borrows the charges.
 vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants,
-                                           const vz_dipoles *dipoles);
+                                           const vz_polar_charges *polar);
 void vz_dynamical_matrix_free(vz_dynamical_matrix *matrix);
 
 // Frequencies are in THz and rise, with imaginary ones negative. Velocities are in Å/fs.

@@ -102,17 +102,17 @@ static void summarise_model(vz_statics *job, const vz_harmonic *model) {
 }
 
 static void add_dipoles(vz_statics *job, const vz_harmonic *model) {
-    const vz_dipoles *dipoles = &model->dipoles;
-    if (!dipoles->born_charges)
+    const vz_polar_charges *polar = &model->polar;
+    if (!polar->born_charges)
         return;
     const int64_t count = model->group.given.total;
     vz_tensor *charges = (vz_tensor *)VZ_RESULT(job, "/born_charges", "e", count, 3, 3);
     for (int64_t i = 0; i < count; i++)
-        charges[i] = dipoles->born_charges[model->group.sites[i].atom];
-    vz_statics_add_number(job, "/epsilon_infinity", "", dipoles->epsilon_infinity);
+        charges[i] = polar->born_charges[model->group.sites[i].atom];
+    vz_statics_add_number(job, "/epsilon_infinity", "", pow(polar->born_scale, 2));
     vz_buffer_print(
         &job->summary, "dipoles    LO-TO splitting from the %s charges, with ε∞ = %.4g\n",
-        vz_charge_model_of(job->potential) ? "Born" : "fixed", dipoles->epsilon_infinity);
+        vz_charge_model_of(job->potential) ? "Born" : "fixed", pow(polar->born_scale, 2));
 }
 
 // A free particle or wire at equilibrium turns without a force.

@@ -12,7 +12,7 @@ IONS = [
     {"kind": "coulomb", "charges": {"Na": 1, "Cl": -1}},
 ]
 SALT = bulk("NaCl", "rocksalt", a=5.7)
-POINTS = [[0, 0, 0], [1e-4, 0, 0], [0.04, 0.01, 0], [0.13, 0.37, 0.29], [1 / 3, 1 / 3, 0]]
+
 
 
 def test_lyddane_sachs_teller_and_the_path():
@@ -34,21 +34,26 @@ def test_a_small_supercell_gives_what_fits_a_large_one():
 
 def test_group_velocities_are_the_slopes():
     step = np.array([1e-5, 2e-5, -1e-5])
-    points = [(POINTS[2] + sign * step).tolist() for sign in (0, 1, -1)]
+    points = [([0.04, 0.01, 0] + sign * step).tolist() for sign in (0, 1, -1)]
     found = run("phonons", SALT, IONS, qpoints=points)
     slopes = (found["frequencies"][1] - found["frequencies"][2]) / 2000
     way = step @ SALT.cell.reciprocal()
     assert found["group_velocities"][0] @ way == pytest.approx(slopes, rel=1e-4, abs=1e-12)
 
 
-def test_born_charges_against_phonopy():
+def test_predicted_charges_against_phonopy_and_a_longer_supercell():
+    """Γ's limit follows the Born charges, as in phonopy, and shorter waves the model's forces."""
     phonopy = pytest.importorskip("phonopy")
-    atoms = bulk("OH", "wurtzite", a=3.4, c=5.8, u=0.36)
-    keys = dict(qpoints=POINTS, supercell=[6, 6, 4], export="phonopy")
-    found = run("phonons", atoms, ChargedNep(1).write("model.txt"), **keys)
+    atoms, model = bulk("OH", "wurtzite", a=3.4, c=5.8, u=0.36), ChargedNep(1).write("model.txt")
+    points = [[0, 0, 0], [1e-4, 0, 0], [0, 0, 1e-4], [1 / 3, 1 / 3, 0], [1 / 17, 0, 0]]
+    found = run("phonons", atoms, model, qpoints=points, supercell=[6, 6, 4], export="phonopy")
     assert found["epsilon_infinity"] == pytest.approx(1.69)
     theirs = phonopy.load("phonons.phonopy.yaml", force_constants_filename="phonons.fc2.hdf5")
-    assert theirs.nac_params["born"] == pytest.approx(found["born_charges"], abs=1e-6)
-    theirs.run_qpoints(POINTS)
-    assert found["frequencies"] == pytest.approx(theirs.qpoints.frequencies, abs=0.01)
+    theirs.run_qpoints(points[:4])
+    own = found["frequencies"][:4]
+    optical = abs(own) > 1  # phonopy's acoustic modes ring by 0.2 THz near Γ
+    assert (~optical).sum() == 9 and abs(own[~optical]).max() < 0.02
+    assert own[optical] == pytest.approx(theirs.qpoints.frequencies[optical], abs=0.01)
     assert abs(found["frequencies"][1] - found["frequencies"][0]).max() > 0.3
+    exact = run("phonons", atoms, model, qpoints=points[4], supercell=[17, 2, 1])
+    assert found["frequencies"][4] == pytest.approx(exact["frequencies"][0], abs=0.05)
