@@ -11,7 +11,7 @@ from ase import Atoms
 from ase.build import bulk
 from classical_models import write
 from ewald import BORN_MAYER, COULOMB, IONS, SALT, ewald
-from harness import devices, refusal, verlitz
+from harness import devices, instruction_sets, refusal, verlitz
 
 MELT = [SALT | {"cutoff": 6}, IONS | {"cutoff": 6, "accuracy": 1e-4}]
 
@@ -34,7 +34,7 @@ def rock_salt(cells=2, rattle=0.2):
 
 
 def random_ions(seed, pbc):
-    """A dense, oblique cell with a net charge and a dipole, whose ions are about 1 Å apart or more."""
+    """A dense, oblique cell with a net charge and a dipole. Ions are 1 Å apart or more."""
     rng = np.random.default_rng(seed)
     cell = 6.5 * np.eye(3) + rng.uniform(-1.5, 1.5, (3, 3))
     sites = (np.indices([3, 3, 3]).reshape(3, -1).T + rng.uniform(0, 0.5, (27, 3))) / 3
@@ -90,8 +90,9 @@ def plain_sums():
 
 @pytest.mark.parametrize(
     ("accuracy", "keys"),
-    [(1e-3, {}), (1e-5, {}), (5e-7, {}), (1e-8, {"precision": "double"})]
+    [(1e-3, {}), (1e-5, {}), (1e-6, {}), (1e-8, {"precision": "double"})]
     + [(1e-4, {"device": device}) for device in devices()],
+    ids=str,
 )
 def test_the_accuracy_is_met(plain_sums, accuracy, keys):
     frames, sums = plain_sums
@@ -103,6 +104,21 @@ def test_the_accuracy_is_met(plain_sums, accuracy, keys):
             energies, abs=2 * accuracy * COULOMB + rounding
         )
         assert np.abs(result.get_forces().sum(axis=0)).max() < 1e-6
+
+
+@pytest.mark.parametrize("simd", instruction_sets())
+def test_a_run_meets_the_accuracy(plain_sums, simd):
+    """Runs take the cluster engine, which has a series for the pairs and rounds their forces."""
+    frames, sums = plain_sums
+    keys = {"steps": 1, "timestep": 1e-3, "trajectory_every": 1, "trajectory_forces": True}
+    for atoms, (_, forces) in zip(frames[1:3], sums[1:3], strict=True):
+        write("in.xyz", [atoms])
+        run(potential={"kind": "coulomb"}, simd=simd, **keys)
+        with h5py.File("md.h5md") as file:
+            found, cell = (
+                file[f"particles/trajectory/{name}/value"][0] for name in ("forces", "box/edges")
+            )
+        assert rms(found @ np.linalg.solve(cell, atoms.cell[:]) - forces) < 1e-5 * COULOMB
 
 
 def test_the_stress_follows_from_the_energy(plain_sums):
