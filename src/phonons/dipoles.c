@@ -32,7 +32,7 @@ static vz_buffer list_waves(const vz_cell *cell, const double point[3], double s
             vz_add_scaled(wave,
                           2 * M_PI * (turns[a] + (double)(rest % (2 * reach[a] + 1) - reach[a])),
                           duals[a]);
-        if (vz_norm(wave) > ZERO && vz_norm(wave) < longest)
+        if (vz_norm(wave) < longest)
             vz_buffer_append(&waves, wave, sizeof wave);
     }
     return waves;
@@ -60,7 +60,7 @@ vz_tensor *vz_dipoles_subtract(const vz_polar_charges *polar, const vz_force_con
     vz_tensor *rest = memcpy(VZ_NEW(vz_tensor, count * total), constants->second,
                              (size_t)(count * total) * sizeof *rest);
     VZ_AUTO_FREE double complex(*v)[3] = vz_alloc(primitive->count, sizeof *v);
-    // The list is its own mirror image, so its first half counts twice.
+    // The list is its own mirror image, so its first half counts twice. K = 0 is in its middle.
     for (size_t n = 0; n < waves.size / sizeof(double[3]) / 2; n++) {
         const double *wave = (const double *)waves.data + 3 * n;
         weigh_wave(polar, primitive, vz_cell_volume(&set->atoms.cell), splitting, wave, v);
@@ -81,6 +81,57 @@ vz_tensor *vz_dipoles_subtract(const vz_polar_charges *polar, const vz_force_con
     return rest;
 }
 
+// The copy of primitive atom j that is furthest from primitive atom i, or −1 if none is out of
+// range.
+static int64_t furthest_copy(const vz_displacements *set, int64_t i, int64_t j, double range) {
+    VZ_AUTO(vz_buffer_free) vz_buffer vectors = {0};
+    int64_t furthest = -1;
+    for (int64_t copy = j * set->cells; copy < (j + 1) * set->cells; copy++) {
+        vz_displacements_nearest(set, i * set->cells, copy, HUGE_VAL, &vectors);
+        const double distance = vz_norm((const double *)vectors.data);
+        furthest = distance > range ? copy : furthest;
+        range = fmax(range, distance);
+    }
+    return furthest;
+}
+
+vz_tensor *vz_dipoles_take_uniform(const vz_polar_charges *polar, const vz_displacements *set,
+                                   vz_tensor *rest) {
+    if (!polar->flows)
+        return NULL;
+    const int64_t count = set->group->primitive.total, total = set->atoms.total;
+    vz_tensor *uniform = VZ_NEW(vz_tensor, count * count);
+    for (int64_t n = 0; n < count * count; n++) {
+        const int64_t far = furthest_copy(set, n / count, n % count, 2 * polar->cutoff);
+        if (far < 0) {
+            free(uniform);
+            return NULL;
+        }
+        uniform[n] = vz_tensor_add(uniform[n], (double)set->cells, rest[n / count * total + far]);
+    }
+    for (int64_t n = 0; n < count * total; n++)
+        rest[n] = vz_tensor_add(rest[n], -1 / (double)set->cells, uniform[n / set->cells]);
+    return uniform;
+}
+
+static void add_uniform(const vz_dipole_matrix *matrix, const double wave[3], double factor,
+                        double complex *d) {
+    const vz_structure *primitive = matrix->primitive;
+    factor *= vz_polar_charges_born_share(matrix->polar, wave);
+    for (size_t n = 0; factor != 0 && n < primitive->count * primitive->count; n++) {
+        const size_t i = n / primitive->count, j = n % primitive->count;
+        const vz_atom *from = &primitive->atoms[i], *to = &primitive->atoms[j];
+        const double angle = vz_dot(wave, from->position) - vz_dot(wave, to->position);
+        const double complex weight =
+            factor / sqrt(from->mass * to->mass) * CMPLX(cos(angle), sin(angle));
+        for (size_t c = 0; c < 9; c++) {
+            const int64_t row = matrix->rows[3 * i + c / 3], column = matrix->rows[3 * j + c % 3];
+            if (column >= 0 && row >= column)
+                d[column * matrix->size + row] += weight * matrix->uniform[n].m[c / 3][c % 3];
+        }
+    }
+}
+
 // Adds a multiple of the mass-weighted v to a vector with D's rows.
 static void add_vector(const vz_dipole_matrix *matrix, const double wave[3], double factor,
                        double complex *sum) {
@@ -93,14 +144,17 @@ static void add_vector(const vz_dipole_matrix *matrix, const double wave[3], dou
             sum[matrix->rows[n]] += factor / sqrt(primitive->atoms[n / 3].mass) * v[n / 3][n % 3];
 }
 
-// Likewise its derivative as K moves along `dual`, by a central difference.
-static void add_slope(const vz_dipole_matrix *matrix, const double wave[3], const double dual[3],
-                      double complex *sum) {
-    const double step = RELATIVE_STEP * fmin(vz_norm(wave), 1) / vz_norm(dual);
+typedef void wave_function(const vz_dipole_matrix *matrix, const double wave[3], double factor,
+                           double complex *sum);
+
+// Adds the derivative of either as K moves along `dual`, by a central difference.
+static void add_slope(wave_function *add, const vz_dipole_matrix *matrix, const double wave[3],
+                      const double dual[3], double complex *sum) {
+    const double step = RELATIVE_STEP * fmin(fmax(vz_norm(wave), AT_GAMMA), 1) / vz_norm(dual);
     for (int sign = -1; sign <= 1; sign += 2) {
         double moved[3] = {wave[0], wave[1], wave[2]};
         vz_add_scaled(moved, sign * step, dual);
-        add_vector(matrix, moved, sign / (2 * step), sum);
+        add(matrix, moved, sign / (2 * step), sum);
     }
 }
 
@@ -113,12 +167,19 @@ void vz_dipoles_add(const vz_dipole_matrix *matrix, const double point[3], int p
     VZ_AUTO(vz_buffer_free) vz_buffer waves = list_waves(cell, point, matrix->splitting);
     for (size_t n = 0; n < waves.size / sizeof(double[3]); n++) {
         const double *wave = (const double *)waves.data + 3 * n;
+        for (int64_t p = 0; p < parts && matrix->uniform; p++)
+            if (p == 0)
+                add_uniform(matrix, wave, 1, d);
+            else
+                add_slope(add_uniform, matrix, wave, duals[p - 1], d + p * size * size);
+        if (vz_norm(wave) < ZERO)
+            continue;
         VZ_AUTO_FREE double complex *v = VZ_NEW(double complex, parts *size);
         add_vector(matrix, wave, 1, v);
         for (int64_t p = 0; p < (vz_norm(wave) < AT_GAMMA ? 1 : parts); p++) {
             double complex *slope = v + p * size;
             if (p > 0)
-                add_slope(matrix, wave, duals[p - 1], slope);
+                add_slope(add_vector, matrix, wave, duals[p - 1], slope);
             for (int64_t column = 0; column < size; column++) {
                 const double complex plain = conj(v[column]), sloped = p ? conj(slope[column]) : 0;
                 for (int64_t row = column; row < size; row++)

@@ -15,12 +15,20 @@ double vz_dipoles_splitting(const vz_displacements *set);
 // The force constants without the long-ranged part. The caller frees them.
 vz_tensor *vz_dipoles_subtract(const vz_polar_charges *polar, const vz_force_constants *constants);
 
+// A model's charges are shifted to stay neutral, which acts at Γ alone, and so adds the same block
+// to every cell of the supercell. Takes that out of the `rest`, if some cell is beyond the local
+// range, and returns its sum over the cells as [i][j], which the caller frees. Else it returns
+// NULL.
+vz_tensor *vz_dipoles_take_uniform(const vz_polar_charges *polar, const vz_displacements *set,
+                                   vz_tensor *rest);
+
 typedef struct {
     const vz_polar_charges *polar;
     const vz_structure *primitive;
     double splitting;
     const int *rows; // of D for each coordinate, or −1
     int size;
+    vz_tensor *uniform; // or NULL; it counts where the Born charges do
 } vz_dipole_matrix;
 
 // Adds the lower triangle at a wave vector as in path.h, in column order. With four `parts` those

@@ -11,11 +11,12 @@
 #define LONG_DISPLACEMENT 1e-2
 #define NOISY_TABLE 1e-2
 
-#define SMOOTH 30.0     // 1/Å; the roughness per displacement. Real bonds have less than 10.
-#define CONVERGED 1e-3  // THz
-#define MOST_BYTES 8e9  // of the force constants, on each rank
-#define MOST_ATOMS 1e6  // in the supercell
-#define ALIAS_MARGIN .1 // Å
+#define SMOOTH 30.0        // 1/Å; the roughness per displacement. Real bonds have less than 10.
+#define CONVERGED 1e-3     // THz
+#define MOST_BYTES 8e9     // of the force constants, on each rank
+#define MOST_ATOMS 1e6     // in the supercell
+#define FLOWING_RANGE 10.0 // Å, at least; predicted charges spread what the dipoles' term leaves
+#define ALIAS_MARGIN .1    // Å
 
 static void free_constants(vz_harmonic *model) {
     vz_dynamical_matrix_free(&model->matrix);
@@ -116,7 +117,9 @@ static vz_status find_constants(vz_statics *job, const vz_phonon_settings *setti
         return find_in(job, settings, survey, supercell_of_given(model), model);
     }
     const bool is_periodic = vz_cell_periodic_count(&model->group.given.cell) > 0;
-    const double range = model->polar.born_charges ? survey->local_range : survey->range;
+    const double range = model->polar.born_charges
+                             ? fmax(survey->local_range, model->polar.flows ? FLOWING_RANGE : 0)
+                             : survey->range;
     VZ_REQUIRE(!is_periodic || isfinite(range),
                "the potential's range has no end, so give a 'supercell'");
     if (is_periodic && survey->passes_messages)

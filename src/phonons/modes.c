@@ -59,8 +59,12 @@ vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants,
     if (polar->born_charges) {
         short_range.second = rest = vz_dipoles_subtract(polar, constants);
         matrix.long_range =
-            (vz_dipole_matrix){polar, primitive, vz_dipoles_splitting(&constants->displacements),
-                               matrix.rows, matrix.size};
+            (vz_dipole_matrix){polar,
+                               primitive,
+                               vz_dipoles_splitting(&constants->displacements),
+                               matrix.rows,
+                               matrix.size,
+                               vz_dipoles_take_uniform(polar, &constants->displacements, rest)};
     }
     VZ_AUTO(vz_buffer_free) vz_buffer vectors = {0};
     for (int64_t i = 0; i < primitive->total; i++)
@@ -73,6 +77,7 @@ vz_dynamical_matrix vz_dynamical_matrix_of(const vz_force_constants *constants,
 
 void vz_dynamical_matrix_free(vz_dynamical_matrix *matrix) {
     free(matrix->rows);
+    free(matrix->long_range.uniform);
     vz_buffer_free(&matrix->terms);
     *matrix = (vz_dynamical_matrix){0};
 }

@@ -49,7 +49,7 @@ static void keep_flows(const vz_structure *atoms, size_t moved, double cutoff,
 static vz_status find_flows(const vz_statics *job, const vz_describer *describer,
                             const vz_structure *primitive, vz_polar_charges *polar) {
     const vz_model *model = &describer->neural->model;
-    const double cutoff = vz_model_cutoff(model, &model->radial);
+    const double cutoff = polar->cutoff = vz_model_cutoff(model, &model->radial);
     int64_t multiples[3];
     vz_multiples_beyond(&primitive->cell, 2 * cutoff + 1, multiples);
     multiples[0] = VZ_MAX(multiples[0], 2); // so that some atom is out of reach
@@ -114,9 +114,13 @@ static double complex phase_of(const double wave[3], const double place[3]) {
     return CMPLX(cos(vz_dot(wave, place)), sin(vz_dot(wave, place)));
 }
 
+double vz_polar_charges_born_share(const vz_polar_charges *polar, const double wave[3]) {
+    return polar->flows ? exp(-pow(vz_norm(wave) / LONG_WAVE, 4)) : 1;
+}
+
 void vz_polar_charges_wave(const vz_polar_charges *polar, const vz_structure *primitive,
                            const double wave[3], double complex (*amplitudes)[3]) {
-    const double born_share = polar->flows ? exp(-pow(vz_norm(wave) / LONG_WAVE, 4)) : 1;
+    const double born_share = vz_polar_charges_born_share(polar, wave);
     for (size_t i = 0; i < primitive->count; i++) {
         const vz_tensor columns = vz_tensor_transpose(polar->born_charges[i]);
         double complex own[3] = {0};

@@ -20,6 +20,7 @@ typedef struct {
     double *charges;
     vz_buffer *flows;
     size_t count;
+    double cutoff; // Å; the model's
 } vz_polar_charges;
 
 // For a potential with Coulomb forces of unlimited range. Only a bulk crystal gets any. Free them
@@ -27,6 +28,9 @@ typedef struct {
 vz_status vz_polar_charges_find(const vz_statics *job, const vz_structure *primitive,
                                 vz_polar_charges *polar);
 void vz_polar_charges_free(vz_polar_charges *polar);
+
+// The share of the Born charges in v, which is 1 at Γ.
+double vz_polar_charges_born_share(const vz_polar_charges *polar, const double wave[3]);
 
 // Sets v for each atom of the primitive cell. K is in radians/Å.
 void vz_polar_charges_wave(const vz_polar_charges *polar, const vz_structure *primitive,

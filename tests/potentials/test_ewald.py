@@ -245,7 +245,7 @@ def test_a_net_charge_is_told():
             {"steps": 100, "conductivity": "green-kubo"},
             "not computed for particle-mesh",
         ),
-        ("phonons", True, {}, "give a 'supercell'"),
+        ("phonons", [True, True, False], {}, "give a 'supercell'"),
     ],
 )
 def test_refusals(command, pbc, keys, message):

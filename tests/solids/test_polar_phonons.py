@@ -56,4 +56,4 @@ def test_predicted_charges_against_phonopy_and_a_longer_supercell():
     assert own[optical] == pytest.approx(theirs.qpoints.frequencies[optical], abs=0.01)
     assert abs(found["frequencies"][1] - found["frequencies"][0]).max() > 0.3
     exact = run("phonons", atoms, model, qpoints=points[4], supercell=[17, 2, 1])
-    assert found["frequencies"][4] == pytest.approx(exact["frequencies"][0], abs=0.05)
+    assert found["frequencies"][4] == pytest.approx(exact["frequencies"][0], abs=0.02)
