@@ -11,11 +11,12 @@
 #define LONG_DISPLACEMENT 1e-2
 #define NOISY_TABLE 1e-2
 
-#define SMOOTH 30.0     // 1/Å; the roughness per displacement. Real bonds have less than 10.
-#define CONVERGED 1e-3  // THz
-#define MOST_BYTES 8e9  // of the force constants, on each rank
-#define MOST_ATOMS 1e6  // in the supercell
-#define ALIAS_MARGIN .1 // Å
+#define SMOOTH 30.0        // 1/Å; the roughness per displacement. Real bonds have less than 10.
+#define CONVERGED 1e-3     // THz
+#define MOST_BYTES 8e9     // of the force constants, on each rank
+#define MOST_ATOMS 1e6     // in the supercell
+#define FLOWING_RANGE 10.0 // Å, at least; predicted charges spread what the dipoles' term leaves
+#define ALIAS_MARGIN .1    // Å
 
 static void free_constants(vz_harmonic *model) {
     vz_dynamical_matrix_free(&model->matrix);
@@ -25,8 +26,7 @@ static void free_constants(vz_harmonic *model) {
 void vz_harmonic_free(vz_harmonic *model) {
     free_constants(model);
     vz_space_group_free(&model->group);
-    free(model->dipoles.born_charges);
-    model->dipoles = (vz_dipoles){0};
+    vz_polar_charges_free(&model->polar);
 }
 
 static vz_supercell supercell_of_given(const vz_harmonic *model) {
@@ -79,7 +79,7 @@ static vz_status find_in(vz_statics *job, const vz_phonon_settings *settings,
     VZ_TRY(vz_force_constants_find(job, &model->group, supercell, rules,
                                    survey->range - (is_pairwise ? rules.length : 0),
                                    &model->constants));
-    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->polar);
     return VZ_OK;
 }
 
@@ -117,7 +117,9 @@ static vz_status find_constants(vz_statics *job, const vz_phonon_settings *setti
         return find_in(job, settings, survey, supercell_of_given(model), model);
     }
     const bool is_periodic = vz_cell_periodic_count(&model->group.given.cell) > 0;
-    const double range = model->dipoles.born_charges ? survey->local_range : survey->range;
+    const double range = model->polar.born_charges
+                             ? fmax(survey->local_range, model->polar.flows ? FLOWING_RANGE : 0)
+                             : survey->range;
     VZ_REQUIRE(!is_periodic || isfinite(range),
                "the potential's range has no end, so give a 'supercell'");
     if (is_periodic && survey->passes_messages)
@@ -151,7 +153,7 @@ static vz_status check_table(vz_statics *job, const vz_phonon_settings *settings
     model->constants.roughness = fine.roughness;
     fine.second = coarse;
     model->displacement = DISPLACEMENT;
-    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->dipoles);
+    model->matrix = vz_dynamical_matrix_of(&model->constants, &model->polar);
     return VZ_OK;
 }
 
@@ -161,7 +163,7 @@ vz_status vz_harmonic_find(vz_statics *job, const vz_phonon_settings *settings,
     *model = (vz_harmonic){.displacement = is_given ? settings->displacement : DISPLACEMENT};
     VZ_TRY(vz_space_group_find(whole, &model->group));
     if (!isfinite(survey->range))
-        VZ_TRY(vz_dipoles_find(job, &model->group.primitive, &model->dipoles));
+        VZ_TRY(vz_polar_charges_find(job, &model->group.primitive, &model->polar));
     VZ_TRY(find_constants(job, settings, survey, model));
     if (!is_given && survey->is_tabulated)
         return check_table(job, settings, survey, model);
@@ -198,7 +200,8 @@ void vz_harmonic_tell_doubts(const vz_statics *job, const vz_phonon_settings *se
                            "%.3g Å, so only wave vectors that fit it are exact; leave out "
                            "'supercell' to have all",
                            survey->range);
-    if (!isfinite(survey->range) && vz_cell_periodic_count(&model->group.given.cell) > 0)
+    if (!isfinite(survey->range) && !model->polar.born_charges &&
+        vz_cell_periodic_count(&model->group.given.cell) > 0)
         job->monitor->note("Coulomb forces reach beyond any supercell, so only wave vectors that "
                            "fit this one are exact, and LO branches near Γ are not");
     if (model->is_noisy)
