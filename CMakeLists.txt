@@ -67,6 +67,7 @@ file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/*_simd.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.c)
 list(REMOVE_ITEM sources ${simd_sources} ${cli_sources} ${binding_sources})
+list(FILTER sources EXCLUDE REGEX "/src/bindings/lammps/[^/]*$")
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/hls/[^/]*$")
 
 add_library(vz STATIC ${sources} ${device_sources})
@@ -161,6 +162,7 @@ target_link_libraries(verlitz PRIVATE vz)
 include(src/packaging/install.cmake)
 
 include(src/bindings/bindings.cmake)
+include(src/bindings/lammps/lammps.cmake)
 
 if(VZ_TESTS)
   enable_testing()

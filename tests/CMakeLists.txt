@@ -25,7 +25,7 @@ if(VZ_CUDA) # it brings its own stand-in for CUDA's runtime
 endif()
 
 file(GLOB command_tests CONFIGURE_DEPENDS */test_*.py)
-list(FILTER command_tests EXCLUDE REGEX "/(dft|fpga|install|makers|plumed|slurm)/[^/]*$") # tiers of their own
+list(FILTER command_tests EXCLUDE REGEX "/(dft|fpga|install|lammps|makers|plumed|slurm)/[^/]*$") # tiers of their own
 if(VZ_SANITIZE) # test_library.py runs it, with the sanitizer loaded into Python
   list(FILTER command_tests EXCLUDE REGEX "test_python")
 endif()

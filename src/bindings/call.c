@@ -1,6 +1,7 @@
 #include "bindings/call.h"
 
 #include "core/timer.h"
+#include "core/version.h"
 #include "linalg/lapack.h"
 
 #include <omp.h>
@@ -12,6 +13,14 @@
 
 static _Thread_local vz_call *current;
 static pthread_mutex_t turn = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+const char *verlitz_message(void) {
+    return vz_error_message();
+}
+
+const char *verlitz_version(void) {
+    return VZ_VERSION;
+}
 
 void vz_call_swap(void) {
     vz_process_settings *next = &current->aside;

@@ -12,6 +12,7 @@
 #include "core/monitor.h"
 #include "io/hdf5/h5_reporter.h"
 #include "mpi/watch.h"
+#include "potential/potential.h"
 
 #include <fenv.h>
 #include <locale.h>
@@ -82,3 +83,6 @@ extern const vz_monitor vz_call_monitor;
 // caller frees also after a failure.
 vz_status vz_parse_keys(vz_comm comm, const char *keys, const vz_option *table, vz_node *given,
                         void *settings);
+
+// Loads what could follow "potential=". After a failure there is nothing to free.
+vz_status vz_parse_potential(vz_comm comm, const char *name, vz_potential *potential);

@@ -3,9 +3,9 @@
 
 #include "bindings/atoms.h"
 #include "core/tensor.h"
-#include "io/text/run_file.h"
 #include "mpi/callers_mpi.h"
 #include "system/cell_and_positions.h"
+#include "system/observe.h"
 #include "system/range.h"
 
 #include <omp.h>
@@ -24,20 +24,10 @@ static void forget(vz_kept_system *kept) {
     *kept = (vz_kept_system){0};
 }
 
-static vz_status load(vz_comm comm, const char *name, vz_potential *potential) {
-    VZ_AUTO(vz_node_free) vz_node given = {.kind = VZ_NODE_MAP};
-    VZ_AUTO_FREE char *assignment = vz_format("potential=%s", name ? name : "");
-    VZ_TRY(vz_comm_agree(comm, vz_run_file_override(assignment, &given)));
-    const vz_status status = vz_potential_load(comm, given.children, potential);
-    if (status != VZ_OK)
-        vz_potential_free(potential);
-    return status;
-}
-
 static vz_status make_potential(verlitz_session *session, const char *name,
                                 verlitz_potential **made) {
     vz_potential potential = {0};
-    VZ_TRY(load(session->comm, name, &potential));
+    VZ_TRY(vz_parse_potential(session->comm, name, &potential));
     *made = VZ_NEW(verlitz_potential, 1);
     **made = (verlitz_potential){session, potential};
     return VZ_OK;
@@ -75,8 +65,13 @@ static vz_status start_afresh(verlitz_potential *potential, const verlitz_atoms 
     atoms.fixed = NULL;
     VZ_AUTO(vz_structure_free) vz_structure structure = {0};
     VZ_TRY(vz_structure_of(session->comm, &atoms, &structure));
-    const vz_system_settings engine = {compute->simd, compute->precision,   session->skin,
-                                       true,          compute->accelerator, .deforms = true};
+    const vz_system_settings engine = {compute->simd,
+                                       compute->precision,
+                                       session->skin,
+                                       true,
+                                       compute->accelerator,
+                                       .deforms = true,
+                                       .atom_virials = potential->has_atom_virials};
     const vz_status status =
         vz_system_create(session->comm, &potential->potential, &engine, &structure, &kept->system);
     if (status != VZ_OK) {
@@ -189,7 +184,8 @@ static bool evaluate_again(vz_kept_system *kept, bool wants_sums) {
 }
 
 typedef struct {
-    double *energy, *forces, *virial, *energies;
+    double *energy, *forces, *virial, *energies, *atom_virials;
+    bool has_atom_virials; // in place of the others; a rank without atoms may give no array
 } results;
 
 static void give_results(const vz_kept_system *kept, bool wants_sums, const results *wanted) {
@@ -211,19 +207,35 @@ static void give_results(const vz_kept_system *kept, bool wants_sums, const resu
     }
 }
 
+static void give_atom_virials(vz_kept_system *kept, double *virials) {
+    VZ_AUTO_FREE double *even = vz_system_collect_stresses(&kept->system, false);
+    VZ_AUTO_FREE double *moved = kept->system.comm.size > 1
+                                     ? vz_slices_from_even(&kept->slices, even, 9 * sizeof *even)
+                                     : NULL;
+    for (size_t n = 0; n < 9 * kept->slices.count && virials; n++)
+        virials[n] = -(moved ? moved : even)[n];
+}
+
 static vz_status evaluate(verlitz_potential *potential, const verlitz_atoms *atoms,
                           const results *wanted) {
     vz_kept_system *kept = &potential->kept;
     const bool wants_sums =
         vz_comm_any(potential->session->comm, wanted->energy || wanted->virial || wanted->energies);
     // A lack of memory in another call has replaced the communicator that the kept system uses.
-    const bool is_kept =
-        kept->positions && kept->system.comm.handle == potential->session->comm.handle;
-    if (!is_kept || !move_on(kept, atoms) || !evaluate_again(kept, wants_sums))
+    const bool is_kept = kept->positions &&
+                         kept->system.comm.handle == potential->session->comm.handle &&
+                         (potential->has_atom_virials || !wanted->has_atom_virials);
+    potential->has_atom_virials |= wanted->has_atom_virials;
+    kept->system.virial_rows = wanted->has_atom_virials ? 7 : 0;
+    if (!is_kept || !move_on(kept, atoms) ||
+        !evaluate_again(kept, wants_sums || wanted->has_atom_virials))
         VZ_TRY(start_afresh(potential, atoms));
     vz_system_tell_excursion(&kept->system, &potential->potential, &vz_call_monitor,
                              &potential->has_told_excursion);
-    give_results(kept, wants_sums, wanted);
+    if (wanted->has_atom_virials)
+        give_atom_virials(kept, wanted->atom_virials);
+    else
+        give_results(kept, wants_sums, wanted);
     return VZ_OK;
 }
 
@@ -237,4 +249,11 @@ int verlitz_evaluate(verlitz_potential *potential, const verlitz_atoms *atoms, d
                      double *forces, double virial[9], double *energies) {
     VZ_CALL_TOGETHER(potential->session, VZ_NEEDS_CPU, abandon(&potential->kept),
                      evaluate(potential, atoms, &(results){energy, forces, virial, energies}));
+}
+
+int verlitz_atom_virials(verlitz_potential *potential, const verlitz_atoms *atoms,
+                         double *virials) {
+    VZ_CALL_TOGETHER(
+        potential->session, VZ_NEEDS_CPU, abandon(&potential->kept),
+        evaluate(potential, atoms, &(results){.atom_virials = virials, .has_atom_virials = true}));
 }

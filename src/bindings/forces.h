@@ -24,4 +24,5 @@ struct verlitz_potential {
     vz_potential potential;
     vz_kept_system kept;
     bool has_told_excursion;
+    bool has_atom_virials; // they have once been asked for, so systems have room for them
 };

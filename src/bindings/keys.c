@@ -42,3 +42,13 @@ vz_status vz_parse_keys(vz_comm comm, const char *keys, const vz_option *table, 
                         void *settings) {
     return vz_comm_agree(comm, parse(keys ? keys : "", table, given, settings));
 }
+
+vz_status vz_parse_potential(vz_comm comm, const char *name, vz_potential *potential) {
+    VZ_AUTO(vz_node_free) vz_node given = {.kind = VZ_NODE_MAP};
+    VZ_AUTO_FREE char *assignment = vz_format("potential=%s", name ? name : "");
+    VZ_TRY(vz_comm_agree(comm, vz_run_file_override(assignment, &given)));
+    const vz_status status = vz_potential_load(comm, given.children, potential);
+    if (status != VZ_OK)
+        vz_potential_free(potential);
+    return status;
+}

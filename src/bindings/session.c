@@ -1,6 +1,5 @@
 #include "bindings/call.h"
 
-#include "core/version.h"
 #include "mpi/callers_mpi.h"
 #include "mpi/teams.h"
 
@@ -14,14 +13,6 @@ static const vz_option options[] = {VZ_KEYS_OF(verlitz_session, compute, vz_devi
                                      .unit = "Å", .fallback = "1", .sign = VZ_NOT_NEGATIVE,
                                      .most = 3},
                                     {0}};
-
-const char *verlitz_message(void) {
-    return vz_error_message();
-}
-
-const char *verlitz_version(void) {
-    return VZ_VERSION;
-}
 
 static vz_status prepare(const char *keys, verlitz_session *session) {
     VZ_AUTO(vz_node_free) vz_node given = {.kind = VZ_NODE_MAP};

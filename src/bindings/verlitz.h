@@ -75,6 +75,8 @@ void verlitz_potential_free(verlitz_potential *potential);
 // The potential keeps its neighbour lists for the next call, in which anything may have changed.
 int verlitz_evaluate(verlitz_potential *potential, const verlitz_atoms *atoms, double *energy,
                      double *forces, double virial[9], double *energies);
+// Each atom's share of the virial, [count][3][3]: W_j = −Σ_i r_ij ⊗ ∂U_i/∂r_ij.
+int verlitz_atom_virials(verlitz_potential *potential, const verlitz_atoms *atoms, double *virials);
 
 typedef struct {
     int64_t step;
@@ -94,6 +96,63 @@ typedef int verlitz_teacher(void *user, const char *input, const char *output);
 // function and `has_reached_goal` may be NULL.
 int verlitz_learn(verlitz_session *session, const char *keys, verlitz_teacher *teacher, void *user,
                   bool *has_reached_goal);
+
+// Forces on the caller's own atoms, ghosts and neighbour lists, as a pair style of LAMMPS finds
+// them. These calls need no session and run on the CPU. Each rank makes them by itself, and a
+// failure is that rank's alone.
+
+typedef struct verlitz_pair_style verlitz_pair_style;
+
+typedef struct {
+    double cutoff;        // the lists and the ghosts must reach this far
+    bool is_pairwise;     // a force depends on no atom beyond the cutoff
+    bool passes_messages; // it needs `forward` and `reverse`, and its virials give no heat current
+    const char *description;
+} verlitz_pair_facts;
+
+// `elements` names those of the types 1, 2, …, as in "Ag Pd NULL"; atoms of a NULL type are left
+// out. A potential with a global term, such as a long-range Coulomb sum, is refused.
+// Keys: precision, simd, threads, skin, check_overlaps.
+int verlitz_pair_style_load(const char *potential, const char *elements, const char *keys,
+                            verlitz_pair_style **style, verlitz_pair_facts *facts);
+void verlitz_pair_style_free(verlitz_pair_style *style);
+
+// A site is an owned atom or a ghost. The owned ones come first.
+typedef struct {
+    int owned, count;
+    const double *positions; // [count][3]
+    const int *types;        // [count]
+    const int64_t *ids;      // [count]; the same for all sites that stand for one atom
+
+    // Full lists, which hold at least the pairs within the cutoff. Owned atoms that are not among
+    // the `centres` are left out. Only the lowest 29 bits of a neighbour's number count.
+    int centre_count;
+    const int *centres;           // [centre_count]
+    const int *neighbour_counts;  // [owned]
+    const int *const *neighbours; // [owned]
+    bool are_unchanged;           // since the last call only the positions and types have changed
+
+    // Between the layers of a message-passing model. Site s has the row row_of[s], which its
+    // periodic images share, and an owned atom's row is its own number. `forward` fills the other
+    // rows from their owners on other ranks. `reverse` adds each of them, once, to its owner's row.
+    // Both may be NULL if no ghost is another rank's.
+    void (*forward)(void *user, void *rows, size_t bytes, const int *row_of);
+    void (*reverse)(void *user, double *rows, size_t width, const int *row_of);
+    void *user;
+} verlitz_sites;
+
+// The call sets these. Any array may be NULL. The caller adds the ghosts' rows to their owners'.
+typedef struct {
+    double *forces;       // [count][3]
+    double *energies;     // [owned]
+    double *atom_virials; // [count][3][3], as of verlitz_atom_virials()
+    double *virial;       // [3][3]; this rank's part
+    double energy;        // likewise
+    const char *warning;  // NULL, but for the first time that an atom leaves the potential's range
+} verlitz_site_results;
+
+int verlitz_pair_style_compute(verlitz_pair_style *style, const verlitz_sites *sites,
+                               verlitz_site_results *results);
 
 // Levels. Keys: above, below, tolerance, method, max_steps, seed; for a structure also band,
 // parameters, spin_orbit, field, field_zero, magnetic_field, k, epsilon, u0. A complex number is

@@ -31,8 +31,9 @@ static vz_status refuse_element(int64_t atom, const char *symbol, const char *na
                           labelled->family->keys->key, labelled->name, (int)strcspn(label, " "),
                           label, symbol)
               : NULL;
-    return VZ_FAIL(VZ_BAD_INPUT, "atom %lld is %s, an element that %s lacks; it has %s%s",
-                   (long long)atom, symbol, name, names, advice ? advice : "");
+    return VZ_FAIL(VZ_BAD_INPUT, "%s %lld is %s, an element that %s lacks; it has %s%s",
+                   atom < 0 ? "type" : "atom", llabs(atom), symbol, name, names,
+                   advice ? advice : "");
 }
 
 // A file that needs `labels` is refused also where another term has the element, as ZBL has all.

@@ -43,6 +43,7 @@ typedef struct {
 } vz_term_list;
 
 // `first_atoms` has the lowest id of each element by atomic number, or INT64_MAX if it is absent.
+// A host that has only atom types so far gives −1 for its first type, −2 for its second, and so on.
 // Refuses an element, or a pair of them, on which no term acts. Free the list also after a failure.
 vz_status vz_term_list_make(const vz_potential *potential, const int64_t *first_atoms,
                             const vz_structure *whole, vz_simd simd, vz_precision precision,

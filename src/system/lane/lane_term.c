@@ -54,34 +54,6 @@ void *vz_lane_replace_sites(const vz_system *system, void *old) {
     return sites;
 }
 
-static size_t in_cache_lines(size_t bytes) {
-    return (bytes + 63) / 64 * 64;
-}
-
-// Brief arrays take turns in two places. The storage only grows, since fresh pages are slow.
-static void place_arrays(size_t owned, vz_lane_term *own) {
-    const vz_evaluator *evaluator = &own->term->evaluator;
-    size_t brief = 0, starts[VZ_MOST_PASSES], sizes[VZ_MOST_PASSES];
-    for (int p = 0; p < evaluator->pass_count; p++) {
-        sizes[p] = in_cache_lines(own->ghosts.count * evaluator->passes[p].bytes);
-        brief = VZ_MAX(brief, evaluator->passes[p].is_brief ? sizes[p] : 0);
-    }
-    size_t end = 2 * brief;
-    for (int p = 0; p < evaluator->pass_count; p++) {
-        starts[p] = evaluator->passes[p].is_brief ? (size_t)(p % 2) * brief : end;
-        end += evaluator->passes[p].is_brief ? 0 : sizes[p];
-    }
-    const size_t bytes = end + owned * evaluator->kept_bytes;
-    if (bytes >= own->storage.capacity) {
-        vz_buffer_free(&own->storage);
-        own->storage.capacity = bytes + bytes / 32 + 1;
-        own->storage.data = vz_long_array(own->storage.capacity, 1);
-    }
-    for (int p = 0; p < evaluator->pass_count; p++)
-        own->arrays[p] = own->storage.data + starts[p];
-    own->kept = own->storage.data + end;
-}
-
 void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_term *own) {
     const vz_evaluator *evaluator = &own->term->evaluator;
     const size_t site_count = vz_system_site_count(system);
@@ -90,7 +62,7 @@ void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_te
         free(own->energies);
         own->energies = VZ_NEW(double, system->count); // zero for the atoms that it does not see
     }
-    place_arrays(system->count, own);
+    vz_pass_arrays_place(evaluator, system->count, own->ghosts.count, &own->passes);
     const vz_force_job job = {.tables = evaluator->tables,
                               .sites = own->sites ? own->sites : sites,
                               .neighbours = own->lists.of,
@@ -98,9 +70,9 @@ void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_te
                               .forces = system->forces,
                               .plane = system->plane,
                               .energies = own->energies ? own->energies : system->energies,
-                              .inputs = own->arrays,
+                              .inputs = own->passes.arrays,
                               .entries = own->ghosts.entries,
-                              .kept = own->kept,
+                              .kept = own->passes.kept,
                               .overlaps = own->overlaps.of};
     vz_team_prepare(&own->team, system->threads, evaluator, &job, &own->schedule, site_count,
                     own->ghosts.count);
@@ -167,12 +139,12 @@ static void reverse(const vz_host *host, double *entries, size_t width) {
 
 void vz_lane_term_run_passes(vz_lane_term *own) {
     const vz_host host = {own, own->ghosts.count, run_pass, forward, reverse};
-    vz_host_run_passes(&host, &own->term->evaluator, own->arrays);
+    vz_host_run_passes(&host, &own->term->evaluator, own->passes.arrays);
 }
 
 void vz_lane_term_free(vz_lane_term *own) {
     vz_team_free(&own->team);
-    vz_buffer_free(&own->storage);
+    vz_buffer_free(&own->passes.storage);
     vz_distinct_ghosts_free(&own->ghosts);
     vz_overlaps_free(&own->overlaps);
     vz_schedule_free(&own->schedule);

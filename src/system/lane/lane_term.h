@@ -5,6 +5,7 @@
 #include "mpi/distinct_ghosts.h"
 #include "system/engine.h"
 #include "system/lane/overlaps.h"
+#include "system/lane/pass_arrays.h"
 #include "system/lane/team.h"
 
 // Zero-initialise, and set `term`.
@@ -14,10 +15,8 @@ typedef struct {
     vz_schedule schedule;
     vz_team team;
     vz_overlaps overlaps; // if they are to be refused
-    // For a term of several passes: the arrays of those before the last, of which some may be the
-    // same, and their entries.
-    void *arrays[VZ_MOST_PASSES], *kept;
-    vz_buffer storage; // of the arrays and of what is kept
+    // For a term of several passes: the arrays of those before the last, and their entries.
+    vz_pass_arrays passes;
     vz_distinct_ghosts ghosts;
     // In a sum, its own copy of the sites and its own energies. Both are NULL for a single term.
     void *sites;
