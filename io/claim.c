@@ -209,8 +209,18 @@ static vz_status check_all(vz_claim claim, const vz_claimed_file *files, size_t 
     return check_each(claim, files, count, check_absent);
 }
 
+static void (*listener)(const char *path);
+
+void vz_claim_listen(void (*hear)(const char *path)) {
+    listener = hear;
+}
+
 vz_status vz_claim_files(vz_claim claim, const vz_claimed_file *files, size_t count) {
-    return vz_comm_agree(claim.comm, claim.comm.rank ? VZ_OK : check_all(claim, files, count));
+    VZ_TRY(vz_comm_agree(claim.comm, claim.comm.rank ? VZ_OK : check_all(claim, files, count)));
+    for (size_t f = 0; f < count && listener && claim.comm.rank == 0; f++)
+        if (files[f].path && kinds[files[f].kind].role != CHECKPOINT)
+            listener(files[f].path);
+    return VZ_OK;
 }
 
 void vz_claim_remove_stale(vz_claim claim, const char *path, vz_file_kind kind) {

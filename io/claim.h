@@ -73,6 +73,9 @@ vz_status vz_claim_files(vz_claim claim, const vz_claimed_file *files, size_t co
     vz_claim_files(claim, (const vz_claimed_file[]){__VA_ARGS__},                                  \
                    sizeof((const vz_claimed_file[]){__VA_ARGS__}) / sizeof(vz_claimed_file))
 
+// Passes on each file but checkpoints that is claimed from now on, on the first rank of the claim.
+void vz_claim_listen(void (*hear)(const char *path));
+
 // Whether the job reads this file, under any name. Not collective.
 bool vz_claim_is_input(const vz_node *given, const char *path);
 

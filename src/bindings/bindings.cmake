@@ -41,9 +41,18 @@ cmake_path(ABSOLUTE_PATH VZ_PYTHON_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OU
 file(RELATIVE_PATH to_library ${python_dir}/verlitz ${CMAKE_INSTALL_FULL_LIBDIR}/libverlitz.so.0)
 file(WRITE ${PROJECT_BINARY_DIR}/package/library-path ${to_library})
 install(FILES ${PROJECT_BINARY_DIR}/package/library-path DESTINATION ${VZ_PYTHON_DIR}/verlitz)
+# Likewise `program-path`. It is empty in a wheel, since only pip knows where the program goes.
+if(SKBUILD)
+  set(to_program "")
+else()
+  file(RELATIVE_PATH to_program ${python_dir}/verlitz ${CMAKE_INSTALL_FULL_BINDIR}/verlitz)
+endif()
+file(WRITE ${PROJECT_BINARY_DIR}/package/program-path "${to_program}")
+install(FILES ${PROJECT_BINARY_DIR}/package/program-path DESTINATION ${VZ_PYTHON_DIR}/verlitz)
 
 # With PYTHONPATH=build/python it runs from the checkout.
 file(WRITE ${PROJECT_BINARY_DIR}/python/verlitz/library-path ../../libverlitz.so.0)
+file(WRITE ${PROJECT_BINARY_DIR}/python/verlitz/program-path ../../verlitz)
 foreach(file ${python_files})
   cmake_path(GET file PARENT_PATH folder)
   install(FILES ${package}/${file} DESTINATION ${VZ_PYTHON_DIR}/verlitz/${folder})

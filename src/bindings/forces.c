@@ -76,6 +76,7 @@ static vz_status start_afresh(verlitz_potential *potential, const verlitz_atoms 
         vz_system_create(session->comm, &potential->potential, &engine, &structure, &kept->system);
     if (status != VZ_OK) {
         forget(kept);
+        potential->has_atom_virials = false; // a device may lack only their kernel
         return status;
     }
     const size_t count = (size_t)atoms.count;

@@ -8,6 +8,7 @@ module verlitz
 
     public :: verlitz_message, verlitz_open, verlitz_close, verlitz_device
     public :: verlitz_potential_load, verlitz_potential_free, verlitz_evaluate, verlitz_md
+    public :: verlitz_atom_virials
     public :: verlitz_learn, verlitz_teacher
     public :: verlitz_dot_levels, verlitz_matrix_levels, verlitz_operator_levels, verlitz_product
     public :: verlitz_buffer_new, verlitz_buffer_free, verlitz_write, verlitz_read
@@ -143,6 +144,14 @@ module verlitz
             type(c_ptr), value :: potential
             type(c_atoms), intent(in) :: atoms
             real(c_double), intent(out), optional :: energy, forces(*), virial(*), energies(*)
+        end function
+
+        integer(c_int) function c_atom_virials(potential, atoms, virials) &
+            bind(c, name='verlitz_atom_virials')
+            import
+            type(c_ptr), value :: potential
+            type(c_atoms), intent(in) :: atoms
+            real(c_double), intent(out) :: virials(*)
         end function
 
         integer(c_int) function c_md(potential, atoms, keys, thermo) bind(c, name='verlitz_md')
@@ -323,6 +332,23 @@ contains
                         charges=address_of(charges))
         call set_cell(atoms, cell, periodic)
         status = c_evaluate(potential%handle, atoms, energy, forces, virial, energies)
+    end function
+
+    ! virials(b, a, j) is the component ab of atom j's share.
+    integer function verlitz_atom_virials(potential, numbers, positions, virials, cell, periodic, &
+                                          charges) result(status)
+        type(verlitz_potential), intent(in) :: potential
+        integer(c_int), intent(in), target, contiguous :: numbers(:)
+        real(c_double), intent(in), target :: positions(3, size(numbers))
+        real(c_double), intent(out) :: virials(3, 3, size(numbers))
+        real(c_double), intent(in), optional :: cell(3, 3)
+        logical, intent(in), optional :: periodic(3)
+        real(c_double), intent(in), target, optional :: charges(size(numbers))
+        type(c_atoms) :: atoms
+        atoms = c_atoms(size(numbers), address_of(numbers), address_of(positions), &
+                        charges=address_of(charges))
+        call set_cell(atoms, cell, periodic)
+        status = c_atom_virials(potential%handle, atoms, virials)
     end function
 
     integer function verlitz_md(potential, numbers, positions, velocities, keys, cell, periodic, &

@@ -74,7 +74,15 @@ static vz_status run_command(vz_comm comm, const cli_command *command, char **ar
     return command->run(comm, settings, &given);
 }
 
+static void name_output(const char *path) {
+    fprintf(stderr, "verlitz: output: %s\n", path);
+}
+
 static vz_status dispatch(vz_comm comm, char **arguments) {
+    if (arguments[0] && strcmp(arguments[0], "--name-outputs") == 0) {
+        vz_claim_listen(name_output);
+        arguments++;
+    }
     const char *first = arguments[0];
     const cli_command *command;
     if (first && strcmp(first, "help") == 0 && arguments[1]) {

@@ -32,7 +32,7 @@ foreach(kind SEQUENTIAL PARALLEL) # the packages' names hold MUMPS's version
     endif()
   endif()
 endforeach()
-set(CPACK_DEBIAN_VERLITZ_PACKAGE_RECOMMENDS python3-numpy)
+set(CPACK_DEBIAN_VERLITZ_PACKAGE_RECOMMENDS "python3-numpy, python3-h5py")
 set(CPACK_DEBIAN_VERLITZ_PACKAGE_SUGGESTS "python3-ase, python3-scipy")
 set(CPACK_DEBIAN_VERLITZ_DESCRIPTION
     "Runs neural and classical potentials on MPI ranks, fits the neural ones, and

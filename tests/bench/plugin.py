@@ -2,7 +2,7 @@
 
 usage: plugin.py [CASE...]
 
-Both run at constant energy from 600 K, with their default neighbour settings. Each rate is the best
+Both run at constant energy, with their default neighbour settings. Each rate is the best
 of three runs. The published models are timed if ../shared, or $VERLITZ_SHARED, holds them.
 """
 
@@ -38,16 +38,19 @@ def particle() -> Atoms:
     return atoms
 
 
-CASES: dict[str, tuple[Atoms, str | Path, int]] = {
-    "gold": (crystal("Au", 8), "gold", 100),
-    "particle": (particle(), "gold", 400),
-    "unep": (crystal("Ag", 10, "Pd"), NEP / "unep1.txt", 100),
-    "silicon": (crystal("Si", 8), NEP / "si_4body.txt", 100),
-    "nequix": (crystal("Si", 3), NEQUIX / "nequix-mp-1.nqx", 15),
+CASES: dict[str, tuple[Atoms, str | Path, int, int]] = {
+    "gold": (crystal("Au", 8), "gold", 100, 600),
+    "particle": (particle(), "gold", 400, 600),
+    "unep": (crystal("Ag", 10, "Pd"), NEP / "unep1.txt", 100, 600),
+    "melt": (crystal("Ag", 8, "Pd"), NEP / "unep1.txt", 400, 5000),
+    "silicon": (crystal("Si", 8), NEP / "si_4body.txt", 100, 600),
+    "nequix": (crystal("Si", 3), NEQUIX / "nequix-mp-1.nqx", 15, 600),
+    "tersoff": (crystal("Si", 10), Path("/usr/share/lammps/potentials/Si.tersoff"), 200, 600),
+    "eam": (crystal("Cu", 12), Path("/usr/share/lammps/potentials/Cu_u3.eam"), 200, 600),
 }
 
 
-def in_lammps(atoms: Atoms, model: str | Path, steps: int) -> float:
+def in_lammps(atoms: Atoms, model: str | Path, steps: int, kelvin: int) -> float:
     elements = sorted(set(atoms.symbols))
     ase.io.write("atoms.data", atoms, "lammps-data", specorder=elements, masses=True)
     printed = run(f"""units metal
@@ -55,16 +58,16 @@ boundary {"p p p" if atoms.pbc.all() else "f f f"}
 read_data atoms.data
 pair_style verlitz
 pair_coeff * * {model} {" ".join(elements)}
-velocity all create 600 1
+velocity all create {kelvin} 1
 timestep 0.002
 fix move all nve
 run {steps}""")
     return float(re.findall(r"Loop time of (\S+)", printed)[0])
 
 
-def in_verlitz(atoms: Atoms, model: str | Path, steps: int) -> float:
+def in_verlitz(atoms: Atoms, model: str | Path, steps: int, kelvin: int) -> float:
     ase.io.write("atoms.xyz", atoms)
-    keys = dict(structure="atoms.xyz", potential=model, temperature=600, timestep=2, steps=steps)
+    keys = dict(structure="atoms.xyz", potential=model, temperature=kelvin, timestep=2, steps=steps)
     printed = verlitz("md", **keys, ensemble="nve", seed=1, device="cpu", overwrite=True).stdout
     phases = re.findall(r"^(?:forces|neighbours|halo|integration) +([\d.]+)", printed, re.M)
     return sum(map(float, phases))
@@ -73,7 +76,7 @@ def in_verlitz(atoms: Atoms, model: str | Path, steps: int) -> float:
 def main() -> None:
     print(f"{'million atom-steps/s':20} {'atoms':>6} {'LAMMPS':>9} {'verlitz md':>10} {'share':>6}")
     for name in sys.argv[1:] or CASES:
-        atoms, model, steps = case = CASES[name]
+        atoms, model, steps, _ = case = CASES[name]
         if isinstance(model, Path) and not model.exists():
             continue
         times = [(in_lammps(*case), in_verlitz(*case)) for _ in range(3)]

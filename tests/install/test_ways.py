@@ -190,6 +190,8 @@ def test_the_python_package(prefix, way, extras):
         python, path = prefix / "bin" / "python", str(extras)
         shell(prefix, f"{python} {where}")  # pip has brought all that this needs
     assert shell(prefix, f"{python} {where}", PYTHONPATH=path).startswith(str(prefix))
+    command = "-c 'import verlitz; print(verlitz.run(\"info\").text)'"
+    assert "simd" in shell(prefix, f"{python} {command}", PYTHONPATH=path)
     printed = shell(prefix, f"{python} {EXAMPLES}/gold.py", PYTHONPATH=path)
     relaxed = energy_by(prefix, "relax fmax=0.001")
     assert numbers("relaxed", printed) == pytest.approx([relaxed], abs=1e-3)

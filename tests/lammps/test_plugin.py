@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ase.io
+import h5py
 import numpy as np
 import pytest
 from ase import Atoms
+from ase.build import bulk
 from ase.data import atomic_masses, atomic_numbers
 from harness import DATA, ROOT, SHARED, spell, verlitz
-from lammps_plugin import PLUGIN, run
+from lammps_plugin import PLUGIN, PREFIX, run
 from manual import blocks
 from random_nequix import RandomNequix
 
@@ -305,9 +307,9 @@ def test_an_atom_that_passes_to_another_style():
     types = [*METALS, "Ar"]
     atoms = crystal(types)
     script = read_atoms(atoms, types) + hybrid(NEP, METALS)
-    change = "fix change all set 2 {} type 1 type 3\n" + report(3)
-    assert "LAMMPS has kept the old neighbour lists" in refusal(script + change.format(0))
-    run(script + change.format(1))
+    change = "variable new atom 3\nfix change all set 2 0 type 1 type v_new\n" + report(3)
+    assert "LAMMPS has kept the old neighbour lists" in refusal(script + change)
+    run(script + "run 1\nset type 1 type 3\n" + report(1))
     last = moved_on(atoms, types)
     assert "Cu" not in last.symbols
     assert_same(reported(atoms), evaluated(last, with_argon(NEP, METALS)))
@@ -338,6 +340,27 @@ def test_an_atom_excluded_from_all_is_absent_as_gcmc_needs(model):
     run(script + "group gone id 1\nneigh_modify exclude group gone all\n" + report())
     rest = Results(*(p[1:] if np.shape(p)[:1] == (len(atoms),) else p for p in reported(atoms)))
     assert_same(rest, evaluated(atoms[1:], model))
+
+
+def test_gcmc_gives_an_ideal_gas_its_density_whatever_a_lone_atoms_energy():
+    lone = evaluated(Atoms("Au", cell=[20, 20, 20]), NEP).energy
+    thermal, volume, wanted = 8.617343e-5 * 1000, 400**3, 6
+    wavelength = 17.458218 / np.sqrt(197 * 1000)  # Å
+    potential = lone + thermal * np.log(wanted * wavelength**3 / volume)
+    printed = run(f"""units metal
+region box block 0 400 0 400 0 400
+create_box 1 box
+create_atoms 1 random {wanted} 1 NULL
+mass 1 197
+{pair(NEP, ["Au"])}neighbor 2 nsq
+fix exchange all gcmc 1 10 0 1 1 1000 {potential} 0 full_energy
+variable count equal atoms
+fix mean all ave/time 1 1000 1000 v_count
+run 1000
+print "mean $(f_mean)"
+""")
+    assert abs(lone) > 2 * thermal
+    assert float(re.findall(r"^mean (\S+)", printed, re.M)[0]) == pytest.approx(wanted, abs=0.6)
 
 
 def test_special_bonds():
@@ -440,6 +463,19 @@ def test_a_pair_inside_a_foundation_models_barrier():
     run(script + pair([FOUNDATION, {"kind": "zbl"}], ["Si"]) + "run 0")
     run(script + pair(FOUNDATION, ["Si"], "precision double check_overlaps false") + report())
     assert_same(reported(atoms), evaluated(atoms, FOUNDATION))
+
+
+def test_the_manuals_translation_starts_from_the_same_energy():
+    page = "docs/from-lammps.md"
+    Path("Cu_u3.eam").symlink_to(next(PREFIX.glob("lib/*/*/lammps/share/*/potentials/Cu_u3.eam")))
+    ase.io.write("copper.data", bulk("Cu", cubic=True).repeat(3), "lammps-data", masses=True)
+    printed = run(re.sub(r"run \d+", "run 10", blocks(page, "lammps")[0]))
+    Path("copper.yaml").write_text(re.sub(r"steps: \d+", "steps: 10", blocks(page, "yaml")[0]))
+    verlitz("md", "copper.yaml", device="cpu")
+    first = re.findall(r"^ +0 +(\S+) +(\S+) ", printed, re.M)[0]
+    with h5py.File("copper.h5md") as file:
+        own = [file["thermo"][name][0] for name in ("temperature", "potential_energy")]
+    assert own == pytest.approx(list(map(float, first)), rel=1e-5)
 
 
 def test_the_manuals_script():

@@ -135,6 +135,12 @@ contains
         call expect(all(abs(f - [0, -1, 0, 0, 1, 0]*pull) < 1e-6_dp))
         call expect(abs(virial(2, 2) + 4*pull) < 1e-6_dp)
         call expect(all(abs(energies - 0.02_dp*s6*(s6 - 1)) < 1e-6_dp))
+        block
+            real(dp) :: shares(3, 3, 2)
+            call expect(verlitz_atom_virials(argon, [18, 18], x, shares, cell, &
+                                             [.true., .false., .false.]) == verlitz_ok)
+            call expect(all(abs(shares(2, 2, :) + 2*pull) < 1e-5_dp))
+        end block
         call expect(verlitz_md(argon, [18, 18], x, v, 'steps=2', cell, masses=[1.0_dp, 2.0_dp], &
                                thermo=last) == verlitz_ok)
         call expect(last%step == 2 .and. abs(v(5)*2*103.6427_dp/(2*pull) - 1) < 2e-3_dp)

@@ -10,7 +10,7 @@ from pathlib import Path
 import ase.io
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, SANITIZED, choose_design, devices, environment, verlitz
+from harness import DATA, PROGRAM, ROOT, SANITIZED, choose_design, devices, environment, verlitz
 from tight_binding import hamiltonian
 
 BUILD = PROGRAM.parent
@@ -102,6 +102,11 @@ def test_a_fortran_code_hands_over_its_forces(device, fortran):
 def test_the_rest_of_the_fortran_module(fortran):
     result = run(fortran(ROOT / "tests" / "library" / "module.f90"))
     assert result.stdout + result.stderr == ""
+
+
+def test_forces_on_the_callers_lists():
+    models = [DATA / "nep/models/synthetic_nep3.txt", DATA / "equivariant/tiny_mace_zbl.vzm"]
+    run(PROGRAMS / "library_pair_style", *models)
 
 
 def test_a_split_communicator():

@@ -568,3 +568,25 @@ def test_the_calculator_passes_messages():
         atoms.set_cell(atoms.cell * 1.01, scale_atoms=True)
         assert atoms.get_potential_energies() == pytest.approx(model.energies(atoms), abs=1e-8)
     assert atoms.get_stress() == pytest.approx(calculate_numerical_stress(atoms), abs=1e-7)
+
+
+@pytest.mark.parametrize("precision", ["double", "mixed"])
+def test_the_atoms_stresses_are_those_of_ases_lennard_jones(precision):
+    atoms = bulk("Ar", "fcc", a=3.7).repeat((2, 2, 3))
+    calculator = Verlitz(LJ, precision=precision, device="cpu")
+    for step, wanted in enumerate(["forces", "stresses", "stresses", "forces", "stresses"]):
+        atoms.rattle(0.05, seed=step)
+        atoms.set_cell(atoms.cell * 1.002, scale_atoms=True)
+        expected = LennardJones(epsilon=0.2, sigma=2.3, rc=5.0).get_property(wanted, atoms)
+        # In mixed precision the cluster engine rounds each pair's share to a fixed quantum.
+        tolerance = np.abs(expected).max() * (1e-8 if precision == "double" else 1e-3)
+        assert calculator.get_property(wanted, atoms) == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_many_body_models_stresses_add_up_and_need_a_cell():
+    atoms = bulk("Au").repeat(2)
+    atoms.rattle(0.1, seed=1)
+    atoms.calc = Verlitz("gold", device="cpu")
+    assert atoms.get_stresses().sum(axis=0) == pytest.approx(atoms.get_stress(), abs=1e-9)
+    with pytest.raises(PropertyNotImplementedError, match="periodic"):
+        particle(device="cpu").get_stresses()

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 BAD_INPUT = 2
+STOPPED = 75
 NO_MPI = -1
 
 Cell = c_double * 9
@@ -81,6 +82,7 @@ def _load() -> ctypes.CDLL:
         "potential_load": (c_int, pointer, text, pointer),
         "potential_free": (None, pointer),
         "evaluate": (c_int, *[pointer] * 6),
+        "atom_virials": (c_int, pointer, pointer, pointer),
         "md": (c_int, pointer, pointer, text, pointer),
         "learn": (c_int, pointer, text, Teacher, pointer, pointer),
         "dot_levels": (c_int, pointer, pointer, text, pointer),

@@ -25,6 +25,10 @@ class Failure(RuntimeError):
     """The computation began, and failed."""
 
 
+class Stopped(Failure):
+    """The command stopped early, and `resume=True` continues it."""
+
+
 def check(status: int) -> None:
     if status:
         message = library.verlitz_message().decode(errors="replace")

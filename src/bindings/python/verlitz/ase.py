@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ase import Atoms, units
 from ase.calculators.calculator import Calculator, PropertyNotImplementedError, all_changes
+from ase.calculators.singlepoint import SinglePointCalculator
 from ase.constraints import FixAtoms, FixCartesian
 from numpy.typing import NDArray
 
@@ -78,9 +79,24 @@ def _fixed_axes(atoms: Atoms) -> NDArray[np.bool_] | None:
     for constraint in atoms.constraints:
         if not isinstance(constraint, FixAtoms | FixCartesian):
             name = type(constraint).__name__
-            raise BadInput(f"md takes the constraints FixAtoms and FixCartesian, not {name}")
+            raise BadInput(f"Verlitz takes the constraints FixAtoms and FixCartesian, not {name}")
         fixed[constraint.index] |= getattr(constraint, "mask", True)
     return fixed if fixed.any() else None
+
+
+def write_atoms(atoms: Atoms, path: str) -> None:
+    """For a command. ASE's writer would drop constraints that it has no column for."""
+    fixed, copied = _fixed_axes(atoms), atoms.copy()
+    copied.set_constraint(
+        None if fixed is None else [FixCartesian(*row) for row in enumerate(fixed)]
+    )
+    if atoms.calc is not None and not atoms.calc.check_state(atoms):
+        labels = {key: atoms.calc.results.get(key) for key in ("energy", "forces", "stress")}
+        copied.calc = SinglePointCalculator(copied, **labels)
+    others = [name for name in copied.arrays if name not in ("numbers", "positions")]
+    copied.write(
+        path, columns=["symbols", "positions", *["move_mask"] * (fixed is not None), *others]
+    )
 
 
 _Term = str | os.PathLike[str] | Mapping[str, Any]
@@ -103,7 +119,7 @@ def _portable(potential: Any) -> Any:
 
 
 class Verlitz(Calculator):
-    """Energies, forces and stress from any potential of Verlitz.
+    """Energies, forces and stresses from any potential of Verlitz.
 
     `potential` is a model file, a name such as "gold", a dict such as
     `{"kind": "lj", "epsilon": 0.0103, "sigma": 3.405, "cutoff": 8.5}`, or a list of these, which is
@@ -114,7 +130,7 @@ class Verlitz(Calculator):
     differences, and `md` runs in mixed precision. An FPGA keeps to mixed, as its usual designs do.
     """
 
-    implemented_properties = ["energy", "free_energy", "energies", "forces", "stress"]
+    implemented_properties = ["energy", "free_energy", "energies", "forces", "stress", "stresses"]
     results: dict[str, Any]
 
     def __init__(
@@ -189,7 +205,10 @@ class Verlitz(Calculator):
             if name not in self.results:
                 if not allow_calculation:
                     return None
-                self._evaluate(state)
+                if not self.results:
+                    self._evaluate(state)
+                if name == "stresses":
+                    self._add_stresses()
             result = self.results.get(name)
         if result is None:
             raise PropertyNotImplementedError("stress needs a periodic cell with a volume")
@@ -201,9 +220,11 @@ class Verlitz(Calculator):
         properties: Sequence[str] = ("energy",),
         system_changes: Sequence[str] = tuple(all_changes),
     ) -> None:
-        """Finds all properties at once."""
+        """Finds all properties at once, but the atoms' stresses only if they are asked for."""
         with self._turn:
             self._evaluate(self._state if atoms is None else _State.of(atoms))
+            if "stresses" in properties:
+                self._add_stresses()
 
     def _own_atoms(self, state: _State) -> _c.Atoms:
         struct = state.as_struct()
@@ -243,6 +264,18 @@ class Verlitz(Calculator):
         }
         if any(state.pbc) and (volume := _volume(state.cell)) > 0:
             self.results["stress"] = values[1:][_VOIGT] / -volume
+
+    def _add_stresses(self) -> None:
+        """As in ASE they add up to the stress, and are symmetric."""
+        if self._state is None or "stress" not in self.results:
+            return
+        virials = np.empty((len(self.results["forces"]), 3, 3))
+        session, potential = self._handles()
+        atoms = ctypes.byref(self._own_atoms(self._state))
+        session.conclude(library.verlitz_atom_virials(potential, atoms, address(virials)))
+        self._share(virials)
+        doubled = (virials + virials.transpose(0, 2, 1)).reshape(-1, 9)
+        self.results["stresses"] = doubled[:, _VOIGT] / (-2 * _volume(self._state.cell))
 
     def md(self, atoms: Atoms, **keys: Any) -> dict[str, float]:
         """Runs `verlitz md` with these keys on the atoms, without coming back to Python each step.
