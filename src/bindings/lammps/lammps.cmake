@@ -40,9 +40,18 @@ target_link_options(verlitzplugin PRIVATE LINKER:--version-script=${here}/export
   LINKER:--as-needed LINKER:-z,nodelete) # OpenMP's threads outlive `plugin unload`
 
 # Files that the plugin needs also hold code that it never runs, which writes files, talks to other
-# ranks or uses a device. Such calls lead to vz_left_out(); see left_out.c.
-foreach(function vz_output_save vz_halo_progress vz_h5_swap_reporter
-                 vz_device_select vz_device_provide vz_device_release vz_device_read vz_device_wait)
+# ranks or uses a device. The functions of these headers therefore lead to vz_left_out(), but for
+# those that left_out.c defines.
+set(left_out "")
+foreach(header mpi/comm.h mpi/halo.h accel/device.h io/output.h io/hdf5/h5_reporter.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${PROJECT_SOURCE_DIR}/${header} text)
+  string(REGEX MATCHALL "\n[A-Za-z_][A-Za-z0-9_ *]*[ *]vz_[a-z0-9_]+\\(" declarations "${text}")
+  list(TRANSFORM declarations REPLACE ".*[ *](vz_[a-z0-9_]+)\\($" "\\1")
+  list(APPEND left_out ${declarations})
+endforeach()
+list(REMOVE_ITEM left_out vz_comm_agree vz_comm_reduce_integer)
+foreach(function ${left_out})
   target_link_options(verlitzplugin PRIVATE LINKER:--defsym=${function}=vz_left_out)
 endforeach()
 

@@ -4,12 +4,17 @@
 
 #include <string.h>
 
-static vz_status check_local(const vz_term *term, const uint8_t *elements, int type_count) {
-    for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++)
-        VZ_REQUIRE(!term->globals[g].method,
+static vz_status refuse_global(const vz_term *term) {
+    return VZ_FAIL(VZ_BAD_INPUT,
                    "%s has a global term, such as a long-range Coulomb sum or a tail correction, "
                    "which neighbour lists cannot give; run it with 'verlitz md'",
                    term->name);
+}
+
+static vz_status check_local(const vz_term *term, const uint8_t *elements, int type_count) {
+    for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++)
+        if (term->globals[g].method)
+            return refuse_global(term);
     for (int t = 0; t < type_count && term->charges; t++)
         VZ_REQUIRE(!elements[t] || !isnan(term->charges[elements[t]]),
                    "%s has no charge for %s, and the atoms' own charges are not read here; give "
@@ -37,6 +42,8 @@ vz_status vz_foreign_system_create(const vz_potential *potential, const uint8_t 
     vz_term_list *terms = &system->job.terms;
     VZ_TRY(vz_term_list_make(potential, first_types, &(vz_structure){0}, settings->simd,
                              settings->precision, terms));
+    if (terms->global_count > 0) // one that only the fitting has added
+        return refuse_global(terms->global->term);
     system->type_of = VZ_NEW(int8_t, type_count);
     for (int t = 0; t < type_count; t++)
         system->type_of[t] = (int8_t)vz_types_find(&terms->types, elements[t]);
