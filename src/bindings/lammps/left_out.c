@@ -23,7 +23,8 @@ double vz_watch_alert(double bytes) {
     return bytes;
 }
 
-// Stands for the other functions of the headers that lammps.cmake lists, none of which the plugin reaches.
+// Stands for the other functions of the headers that lammps.cmake lists, none of which the plugin
+// reaches.
 _Noreturn void vz_left_out(void);
 void vz_left_out(void) {
     abort();
