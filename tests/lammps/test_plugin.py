@@ -265,6 +265,26 @@ def test_a_cell_that_relaxes():
     assert_same(reported(atoms), evaluated(moved_on(atoms, ["Au"]), "gold"))
 
 
+@BOTH_KINDS
+def test_atoms_that_come_and_go_and_then_a_barostat(model):
+    model, elements = MODELS[model]
+    atoms = crystal(elements, (1, 3, 4))
+    script = f"""run 0
+group gone id 2 7
+delete_atoms group gone
+run 0
+create_atoms 2 single {" ".join(map(str, atoms.positions[6]))} units box
+velocity all create 600 1
+fix move all npt temp 600 600 0.1 tri 0 0 0.3
+{report(30)}print "$(lx) 0 0 $(xy) $(ly) 0 $(xz) $(yz) $(lz)" file cell
+"""
+    run(read_atoms(atoms, elements) + pair(model, elements) + script, 2)
+    del atoms[0]
+    assert np.abs(np.loadtxt("cell") - atoms.cell.array.flat).max() > 1e-3
+    atoms.cell = np.loadtxt("cell").reshape(3, 3)
+    assert_same(reported(atoms), evaluated(moved_on(atoms, elements), model))
+
+
 def hybrid(model, elements):
     """The model, and Lennard-Jones for one more type."""
     return f"""pair_style hybrid verlitz precision double lj/cut 5.5
@@ -416,6 +436,24 @@ compute flux all heat/flux ke pe stress
 TAIL = spell({**LJ, "tail": True})
 
 
+def test_a_clusters_heat_flux_is_the_rate_of_its_energy_moment():
+    """J = d/dt Σ r_i E_i"""
+    atoms = crystal(METALS, periodic=False)
+    script = read_atoms(atoms, METALS) + pair(NEP, METALS) + FLUX.format("centroid/")
+    script += """velocity all create 900 1
+timestep 1e-5
+fix move all nve
+variable moment atom x*(c_ke+c_pe)
+compute moment all reduce sum v_moment
+fix out all ave/time 1 1 1 c_moment c_flux[1] file flux format " %.17g"
+run 2
+"""
+    run(script, 2)
+    _, moment, flux = np.loadtxt("flux").T
+    assert abs(flux[1]) > 1
+    assert flux[1] == pytest.approx((moment[2] - moment[0]) / 2e-5, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("commands", "message"),
     [
@@ -432,6 +470,10 @@ TAIL = spell({**LJ, "tail": True})
         (pair([NEP, dict(kind="coulomb", method="direct")], METALS), "coulomb has a global term"),
         (pair([NEP, IONS], METALS), "no charge for Au"),
         (pair(NEP, METALS) + FLUX.format(""), "needs compute centroid/stress/atom"),
+        (
+            pair(NEP, METALS) + FLUX.format("") + "compute other all centroid/stress/atom NULL\n",
+            "replace every compute stress/atom",
+        ),
         (pair(MACE, ["Cu", "O"]) + FLUX.format("centroid/"), "give no heat current"),
     ],
     ids=lambda value: value[-24:],

@@ -109,10 +109,11 @@ void PairVerlitz::check_heat_flux() const {
         error->all(FLERR,
                    "Pair style verlitz: compute heat/flux would be wrong, since the per-atom "
                    "virials of a message-passing model give no heat current");
-    if (!facts.is_pairwise && modify->get_compute_by_style("^centroid/stress/atom").empty())
+    // LAMMPS does not tell which stress a flux reads, so the wrong kind must not exist at all.
+    if (!facts.is_pairwise && !modify->get_compute_by_style("^stress/atom").empty())
         error->all(FLERR,
                    "Pair style verlitz: compute heat/flux needs compute centroid/stress/atom "
-                   "with a many-body model; with stress/atom it would be wrong");
+                   "with a many-body model; replace every compute stress/atom by it");
 }
 
 void PairVerlitz::init_style() {
