@@ -9,6 +9,7 @@ module verlitz
     public :: verlitz_message, verlitz_open, verlitz_close, verlitz_device
     public :: verlitz_potential_load, verlitz_potential_free, verlitz_evaluate, verlitz_md
     public :: verlitz_atom_virials
+    public :: verlitz_pair_style_load, verlitz_pair_style_free, verlitz_pair_style_compute
     public :: verlitz_learn, verlitz_teacher
     public :: verlitz_dot_levels, verlitz_matrix_levels, verlitz_operator_levels, verlitz_product
     public :: verlitz_buffer_new, verlitz_buffer_free, verlitz_write, verlitz_read
@@ -23,6 +24,17 @@ module verlitz
 
     type, public :: verlitz_potential
         type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    type, public, bind(c) :: verlitz_pair_facts
+        real(c_double) :: cutoff
+        logical(c_bool) :: is_pairwise, passes_messages
+        type(c_ptr) :: description
+    end type
+
+    type, public :: verlitz_pair_style
+        type(c_ptr) :: handle = c_null_ptr
+        integer(c_int), allocatable, private :: neighbours(:, :) ! the last lists, from 0
     end type
 
     type, public :: verlitz_buffer
@@ -47,6 +59,22 @@ module verlitz
         logical(c_bool) :: periodic(3) = .false.
         type(c_ptr) :: velocities = c_null_ptr, masses = c_null_ptr, charges = c_null_ptr
         type(c_ptr) :: potentials = c_null_ptr, fixed = c_null_ptr
+    end type
+
+    type, bind(c) :: c_sites
+        integer(c_int) :: owned, count
+        type(c_ptr) :: positions, types, ids
+        integer(c_int) :: centre_count
+        type(c_ptr) :: centres, neighbour_counts, neighbours
+        logical(c_bool) :: are_unchanged
+        type(c_funptr) :: forward = c_null_funptr, reverse = c_null_funptr
+        type(c_ptr) :: user = c_null_ptr
+    end type
+
+    type, bind(c) :: c_site_results
+        type(c_ptr) :: forces, energies, atom_virials, virial
+        real(c_double) :: energy = 0
+        type(c_ptr) :: warning = c_null_ptr
     end type
 
     type, bind(c) :: c_levels
@@ -152,6 +180,27 @@ module verlitz
             type(c_ptr), value :: potential
             type(c_atoms), intent(in) :: atoms
             real(c_double), intent(out) :: virials(*)
+        end function
+
+        integer(c_int) function c_style_load(potential, elements, keys, style, facts) &
+            bind(c, name='verlitz_pair_style_load')
+            import
+            character(kind=c_char), intent(in) :: potential(*), elements(*), keys(*)
+            type(c_ptr), intent(out) :: style
+            type(verlitz_pair_facts), intent(out), optional :: facts
+        end function
+
+        subroutine c_style_free(style) bind(c, name='verlitz_pair_style_free')
+            import
+            type(c_ptr), value :: style
+        end subroutine
+
+        integer(c_int) function c_style_compute(style, sites, results) &
+            bind(c, name='verlitz_pair_style_compute')
+            import
+            type(c_ptr), value :: style
+            type(c_sites), intent(in) :: sites
+            type(c_site_results), intent(inout) :: results
         end function
 
         integer(c_int) function c_md(potential, atoms, keys, thermo) bind(c, name='verlitz_md')
@@ -349,6 +398,67 @@ contains
                         charges=address_of(charges))
         call set_cell(atoms, cell, periodic)
         status = c_atom_virials(potential%handle, atoms, virials)
+    end function
+
+    integer function verlitz_pair_style_load(potential, elements, style, keys, facts) result(status)
+        character(*), intent(in) :: potential, elements
+        type(verlitz_pair_style), intent(out) :: style
+        character(*), intent(in), optional :: keys
+        type(verlitz_pair_facts), intent(out), optional :: facts
+        status = c_style_load(to_c(potential), to_c(elements), to_c(keys), style%handle, facts)
+    end function
+
+    subroutine verlitz_pair_style_free(style)
+        type(verlitz_pair_style), intent(inout) :: style
+        call c_style_free(style%handle)
+        style = verlitz_pair_style()
+    end subroutine
+
+    ! Owned atom i has the sites neighbours(1:counts(i), i), from 1. `forward` and `reverse` are the
+    ! c_funloc of subroutines with C's arguments, so their rows are from 0. `warning` is mostly empty.
+    integer function verlitz_pair_style_compute(style, types, ids, positions, counts, neighbours, &
+                                                energy, forces, virial, energies, atom_virials, &
+                                                are_unchanged, forward, reverse, warning) &
+        result(status)
+        type(verlitz_pair_style), intent(inout), target :: style
+        integer(c_int), intent(in), target, contiguous :: types(:), counts(:)
+        integer(c_int64_t), intent(in), target :: ids(size(types))
+        real(c_double), intent(in), target :: positions(3, size(types))
+        integer(c_int), intent(in) :: neighbours(:, :)
+        real(c_double), intent(out), optional :: energy
+        real(c_double), intent(out), target, optional :: forces(3, size(types)), virial(3, 3), &
+                                                         energies(size(counts)), &
+                                                         atom_virials(3, 3, size(types))
+        logical, intent(in), optional :: are_unchanged
+        type(c_funptr), intent(in), optional :: forward, reverse
+        character(:), allocatable, intent(out), optional :: warning
+        integer(c_int), allocatable, target :: centres(:)
+        type(c_ptr), allocatable, target :: lists(:)
+        type(c_sites) :: sites
+        type(c_site_results) :: results
+        logical(c_bool) :: is_kept
+        integer :: i
+        is_kept = .false.
+        if (present(are_unchanged)) is_kept = are_unchanged .and. allocated(style%neighbours)
+        if (.not. is_kept) style%neighbours = neighbours(:, :size(counts)) - 1
+        allocate (centres(size(counts)), lists(size(counts)))
+        do i = 1, size(counts)
+            centres(i) = i - 1
+            lists(i) = address_of(style%neighbours(:, i))
+        end do
+        sites = c_sites(size(counts), size(types), address_of(positions), address_of(types), &
+                        address_of(ids), size(counts), address_of(centres), address_of(counts), &
+                        address_of(lists), is_kept)
+        if (present(forward)) sites%forward = forward
+        if (present(reverse)) sites%reverse = reverse
+        results = c_site_results(address_of(forces), address_of(energies), &
+                                 address_of(atom_virials), address_of(virial))
+        status = c_style_compute(style%handle, sites, results)
+        if (present(energy)) energy = results%energy
+        if (present(warning)) then
+            warning = ''
+            if (c_associated(results%warning)) warning = from_c(results%warning)
+        end if
     end function
 
     integer function verlitz_md(potential, numbers, positions, velocities, keys, cell, periodic, &

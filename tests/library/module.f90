@@ -141,6 +141,28 @@ contains
                                              [.true., .false., .false.]) == verlitz_ok)
             call expect(all(abs(shares(2, 2, :) + 2*pull) < 1e-5_dp))
         end block
+        block ! the same on the caller's lists; the ghosts 3 and 4 are images of the atoms 1 and 2
+            type(verlitz_pair_style) :: style
+            type(verlitz_pair_facts) :: facts
+            real(dp) :: sites(3, 4), forces(3, 4), energy
+            character(:), allocatable :: warning
+            integer :: pass
+            sites = 0
+            sites(2, :) = [1, 17, 21, -3]
+            call expect(verlitz_pair_style_load('{kind: lj, epsilon: 0.01, sigma: 3.4, cutoff: 8}', &
+                                                'NULL Ar', style, facts=facts) == verlitz_ok)
+            call expect(abs(facts%cutoff - 8) < 1e-6_dp .and. logical(facts%is_pairwise))
+            do pass = 1, 2
+                call expect(verlitz_pair_style_compute(style, [2, 2, 2, 2], [1_8, 2_8, 1_8, 2_8], &
+                                                       sites, [1, 2], reshape([4, 0, 1, 3], [2, 2]), &
+                                                       energy, forces, virial, warning=warning, &
+                                                       are_unchanged=pass == 2) == verlitz_ok)
+                call expect(all(abs(forces(2, :2) + forces(2, 3:) - [-pull, pull]) < 1e-6_dp))
+                call expect(abs(energy - sum(energies)) < 1e-6_dp .and. warning == '')
+                call expect(abs(virial(2, 2) + 4*pull) < 1e-6_dp)
+            end do
+            call verlitz_pair_style_free(style)
+        end block
         call expect(verlitz_md(argon, [18, 18], x, v, 'steps=2', cell, masses=[1.0_dp, 2.0_dp], &
                                thermo=last) == verlitz_ok)
         call expect(last%step == 2 .and. abs(v(5)*2*103.6427_dp/(2*pull) - 1) < 2e-3_dp)
