@@ -27,6 +27,7 @@ from ase.cluster import Icosahedron
 from ase.constraints import FixAtoms, FixBondLength
 from ase.filters import FrechetCellFilter
 from ase.md.verlet import VelocityVerlet
+from ase.neighborlist import neighbor_list
 from ase.optimize import LBFGS
 from classical_models import IONS, SmoothEam, alloy, direct_coulomb_energies, lj_energies, salt
 from harness import (
@@ -578,8 +579,13 @@ def test_the_atoms_stresses_are_those_of_ases_lennard_jones(precision):
         atoms.rattle(0.05, seed=step)
         atoms.set_cell(atoms.cell * 1.002, scale_atoms=True)
         expected = LennardJones(epsilon=0.2, sigma=2.3, rc=5.0).get_property(wanted, atoms)
-        # In mixed precision the cluster engine rounds each pair's share to a fixed quantum.
-        tolerance = np.abs(expected).max() * (1e-8 if precision == "double" else 1e-3)
+        # The cluster engine rounds each pair's force to 2⁻²² of 64 eV/Å, the power of two above
+        # 512 ε/σ, and its virial to that times half the distance of the minimum. Each of an atom's
+        # pairs errs by at most half such a quantum.
+        pairs = np.bincount(neighbor_list("i", atoms, 5.0)).max()
+        arm = 2 ** (1 / 6) * 2.3 / 2 / atoms.get_volume() if wanted == "stresses" else 1
+        rounding = pairs * arm * 64 * 2**-22 / 2
+        tolerance = 1e-8 * np.abs(expected).max() if precision == "double" else rounding
         assert calculator.get_property(wanted, atoms) == pytest.approx(expected, abs=tolerance)
 
 
