@@ -39,7 +39,7 @@ static vz_status gather_settings(const cli_command *command, char **arguments, v
         VZ_REQUIRE(**argument != '-',
                    "'%s': settings are written key=value; see 'verlitz %s --help'", *argument,
                    command->name);
-        if (strchr(*argument, '='))
+        if (strchr(*argument, '=') && !strchr("./", **argument)) // ./T=300/run.yaml is a file
             continue;
         VZ_REQUIRE(!file && (argument == arguments || !strpbrk(*argument, "]}")),
                    "'%s' is not key=value; a value with blanks needs quotes", *argument);

@@ -72,7 +72,33 @@ def test_frames_of_different_sizes_with_custom_data():
     )
     assert found["atom_counts"].tolist() == [12, 5] and found["is_core"].sum() == 4
     assert found["Lattice"][1] == pytest.approx(frames[1].cell.array) and found["pbc"].all()
-    assert found["remark"].shape == (2,) and found["species"][0] == "Ar"
+    assert found["remark"][1] == 'a "b" = 1' and found["species"][0] == "Ar"
+
+
+def test_what_a_frame_lacks_does_not_shift_the_others():
+    cluster, crystal = argon()[:5], argon()
+    cluster.pbc, cluster.cell = False, None
+    crystal.info["weight"], crystal.arrays["weight"] = 7, np.arange(12.0)
+    ase.io.write("both.xyz", [cluster, crystal])
+    found = verlitz.run("eval", structure="both.xyz", potential=LJ, device="cpu")
+    expected = LennardJones(epsilon=0.2, sigma=2.3, rc=5.0).get_stress(crystal)
+    assert np.isnan(found["stress"][0]).all()
+    assert found["stress"][1].diagonal() == pytest.approx(expected[:3], abs=1e-5)
+    np.testing.assert_equal(found["weight"], [np.nan] * 5 + list(range(12)))
+    np.testing.assert_equal(found["frame/weight"], [np.nan, 7])
+
+
+def test_odd_files_and_values():
+    for name in "T=300.yaml", "-a.yaml":
+        Path(name).write_text("shape: fcc\nelement: Cu\ncells: 1\noverwrite: true\n")
+        assert verlitz.run("build", name)["atom_counts"] == [4]
+    assert verlitz.run("export", argon())["atom_counts"] == [12]
+    stages = [dict(steps=2, ensemble="nvt", temperature=range(100, 300, 100), pressure=None)]
+    assert md(steps=None, temperature=None, stages=stages, thermo_every=1)["thermo/step"][-1] == 2
+    with pytest.raises(verlitz.BadInput, match="line break"):
+        md(output="a\nb")
+    with pytest.raises(verlitz.BadInput, match="not {1}"):
+        md(steps={1})
 
 
 def test_a_run_file_on_two_ranks_and_its_analysis(capsys):

@@ -29,27 +29,45 @@ def _numbers_if_possible(words: Any) -> Array:
     return np.array(words, str)
 
 
-def _joined(parts: list[Array]) -> Array:
-    """Parts of different widths, as of custom data that differ by frame, stay apart."""
-    if len({part.shape[1:] for part in parts}) == 1:
-        return np.concatenate(parts)
-    return np.fromiter(parts, object)
+def _joined(parts: dict[int, Array], lengths: list[int]) -> Array:
+    """Joins the parts of all frames. A frame without one gets its `lengths` of NaN or empty text.
+
+    Parts of different widths, as of custom data that differ by frame, stay apart.
+    """
+    if len({part.shape[1:] for part in parts.values()}) > 1:
+        return np.fromiter(map(parts.get, range(len(lengths))), object)
+    some = next(iter(parts.values()))
+    blank = "" if some.dtype.kind == "U" else np.nan
+    return np.concatenate(
+        [
+            parts[frame] if frame in parts else np.full((length, *some.shape[1:]), blank)
+            for frame, length in enumerate(lengths)
+        ]
+    )
+
+
+def _pair_value(text: str) -> Array:
+    """With a first axis of one frame."""
+    value = _numbers_if_possible(text.split())
+    if value.dtype.kind == "U":
+        value = value == "T" if set(value) <= {"T", "F"} else np.array([text])
+    return value.reshape(1, *{1: (), 9: (3, 3)}.get(value.size, value.shape))
 
 
 def _read_xyz(path: Path) -> dict[str, Array]:
-    parts: dict[str, list[Array]] = defaultdict(list)
+    counts: list[int] = []
+    pairs: dict[str, dict[int, Array]] = defaultdict(dict)  # by name and frame
+    columns: dict[str, dict[int, Array]] = defaultdict(dict)
     with path.open(errors="replace") as lines:
-        for count in map(int, lines):
+        for frame, count in enumerate(map(int, lines)):
+            counts.append(count)
             found = re.findall(r'([^\s=]+)=(?:"((?:\\.|[^"\\])*)"|(\S+))', next(lines))
-            pairs = {key: quoted or bare for key, quoted, bare in found}
-            layout = pairs.pop("Properties", "species:S:1:pos:R:3").split(":")
-            parts["atom_counts"].append(np.array([count]))
-            for key, text in pairs.items():
-                value = _numbers_if_possible(text.split())
-                if value.dtype.kind == "U":
-                    value = value == "T" if set(value) <= {"T", "F"} else np.array([text])
-                shape = {1: (), 9: (3, 3)}.get(value.size, value.shape)
-                parts[key].append(value.reshape(1, *shape))
+            texts = {
+                key: re.sub(r'\\(["\\])', r"\1", quoted) or bare for key, quoted, bare in found
+            }
+            layout = texts.pop("Properties", "species:S:1:pos:R:3").split(":")
+            for key, text in texts.items():
+                pairs[key][frame] = _pair_value(text)
             fields = [
                 (name, _COLUMN_TYPES[kind] if kind in "RI" else object, (int(width),))
                 for name, kind, width in zip(layout[::3], layout[1::3], layout[2::3], strict=True)
@@ -58,10 +76,14 @@ def _read_xyz(path: Path) -> dict[str, Array]:
             table = np.loadtxt(rows, fields, comments=None, quotechar='"', ndmin=1)
             for (name, _, width), kind in zip(fields, layout[1::3], strict=True):
                 column = table[name][:, 0] if width == (1,) else table[name]
-                parts[name].append(
+                columns[name][frame] = (
                     column == "T" if kind == "L" else column.astype(_COLUMN_TYPES[kind])
                 )
-    return {name: _joined(each) for name, each in parts.items()}
+    arrays = {"atom_counts": np.array(counts)}
+    arrays |= {name: _joined(parts, counts) for name, parts in columns.items()}
+    for name, parts in pairs.items():
+        arrays[f"frame/{name}" if name in arrays else name] = _joined(parts, [1] * len(counts))
+    return arrays
 
 
 def _read_table(path: Path) -> dict[str, Array]:

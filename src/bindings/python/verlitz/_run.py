@@ -13,11 +13,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, TextIO
 
 from verlitz import _c
 from verlitz._arrays import Array, Arrays
 from verlitz._session import BadInput, Failure, Stopped, as_yaml
+
+if TYPE_CHECKING:
+    from ase import Atoms
 
 _OUTPUT, _NOTE = "verlitz: output: ", "verlitz: note: "
 
@@ -67,9 +70,9 @@ def _program() -> str:
 
 
 def _with_files(value: Any, new_path: Callable[[], str]) -> Any:
-    """Replaces each of ASE's Atoms by the name of a file that holds it."""
+    """Replaces each of ASE's Atoms by the name of a file that holds it, and drops keys of None."""
     if isinstance(value, Mapping):
-        return {key: _with_files(item, new_path) for key, item in value.items()}
+        return {key: _with_files(item, new_path) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_with_files(item, new_path) for item in value]
     if "ase" in sys.modules and isinstance(value, sys.modules["ase"].Atoms):
@@ -118,7 +121,7 @@ def _execute(words: list[str], echo: bool) -> tuple[int, str, list[str]]:
 
 def run(
     command: str,
-    file: str | os.PathLike[str] | None = None,
+    file: "str | os.PathLike[str] | Atoms | None" = None,
     /,
     *,
     launch: Sequence[str] = (),
@@ -133,6 +136,8 @@ def run(
     """
     if isinstance(launch, str):
         raise BadInput(f"launch: expected a list of words, such as {launch.split()}")
+    if {"\n", "\r"} & set(str(keys.get("output"))):  # the program names one output a line
+        raise BadInput("output: the name has a line break")
     with ExitStack() as scratch:
         numbers = itertools.count()
 
@@ -143,8 +148,11 @@ def run(
 
         given = _with_files(keys, new_path)
         words = [*map(str, launch), _program(), "--name-outputs", command]
-        words += [] if file is None else [os.fspath(file)]
-        words += [f"{key}={as_yaml(value)}" for key, value in given.items() if value is not None]
+        if file is not None:
+            name = os.fspath(_with_files(file, new_path))
+            looks_like_a_setting = "=" in name or name.startswith(tuple("-[{'\""))
+            words.append(os.path.join(".", name) if looks_like_a_setting else name)
+        words += [f"{key}={as_yaml(value)}" for key, value in given.items()]
         status, text, told = _execute(words, echo)
 
     def after(mark: str) -> list[str]:

@@ -36,7 +36,13 @@ def check(status: int) -> None:
 
 
 def _plain(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, range):
+        return list(value)
+    if not hasattr(value, "tolist"):
+        raise BadInput(f"expected a number, text, path, list, dict or array, not {value!r}")
+    return value.tolist()
 
 
 def as_yaml(value: Any) -> str:
