@@ -58,7 +58,7 @@ static vz_status gather_settings(const cli_command *command, char **arguments, v
         VZ_REQUIRE(**argument != '-',
                    "'%s': settings are written key=value; see 'verlitz %s --help'", *argument,
                    command->name);
-        if (strchr(*argument, '='))
+        if (strchr(*argument, '=') && !strchr("./", **argument)) // ./T=300/run.yaml is a file
             continue;
         // Files stand together, so that the rest of a value without quotes is not taken for one.
         const bool is_further = command->takes_several_files && file && file == argument[-1];
@@ -98,7 +98,15 @@ static vz_status run_command(vz_comm comm, const cli_command *command, char **ar
     return command->run(comm, settings, &given);
 }
 
+static void name_output(const char *path) {
+    fprintf(stderr, "verlitz: output: %s\n", path);
+}
+
 static vz_status dispatch(vz_comm comm, char **arguments) {
+    if (arguments[0] && strcmp(arguments[0], "--name-outputs") == 0) {
+        vz_claim_listen(name_output);
+        arguments++;
+    }
     const char *first = arguments[0];
     const cli_command *command;
     if (first && strcmp(first, "help") == 0 && arguments[1]) {

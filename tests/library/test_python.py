@@ -27,6 +27,7 @@ from ase.cluster import Icosahedron
 from ase.constraints import FixAtoms, FixBondLength
 from ase.filters import FrechetCellFilter
 from ase.md.verlet import VelocityVerlet
+from ase.neighborlist import neighbor_list
 from ase.optimize import LBFGS
 from classical_models import IONS, SmoothEam, alloy, direct_coulomb_energies, lj_energies, salt
 from harness import (
@@ -568,3 +569,30 @@ def test_the_calculator_passes_messages():
         atoms.set_cell(atoms.cell * 1.01, scale_atoms=True)
         assert atoms.get_potential_energies() == pytest.approx(model.energies(atoms), abs=1e-8)
     assert atoms.get_stress() == pytest.approx(calculate_numerical_stress(atoms), abs=1e-7)
+
+
+@pytest.mark.parametrize("precision", ["double", "mixed"])
+def test_the_atoms_stresses_are_those_of_ases_lennard_jones(precision):
+    atoms = bulk("Ar", "fcc", a=3.7).repeat((2, 2, 3))
+    calculator = Verlitz(LJ, precision=precision, device="cpu")
+    for step, wanted in enumerate(["forces", "stresses", "stresses", "forces", "stresses"]):
+        atoms.rattle(0.05, seed=step)
+        atoms.set_cell(atoms.cell * 1.002, scale_atoms=True)
+        expected = LennardJones(epsilon=0.2, sigma=2.3, rc=5.0).get_property(wanted, atoms)
+        # The cluster engine rounds each pair's force to 2⁻²² of 64 eV/Å, the power of two above
+        # 512 ε/σ, and its virial to that times half the distance of the minimum. Each of an atom's
+        # pairs errs by at most half such a quantum.
+        pairs = np.bincount(neighbor_list("i", atoms, 5.0)).max()
+        arm = 2 ** (1 / 6) * 2.3 / 2 / atoms.get_volume() if wanted == "stresses" else 1
+        rounding = pairs * arm * 64 * 2**-22 / 2
+        tolerance = 1e-8 * np.abs(expected).max() if precision == "double" else rounding
+        assert calculator.get_property(wanted, atoms) == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_many_body_models_stresses_add_up_and_need_a_cell():
+    atoms = bulk("Au").repeat(2)
+    atoms.rattle(0.1, seed=1)
+    atoms.calc = Verlitz("gold", device="cpu")
+    assert atoms.get_stresses().sum(axis=0) == pytest.approx(atoms.get_stress(), abs=1e-9)
+    with pytest.raises(PropertyNotImplementedError, match="periodic"):
+        particle(device="cpu").get_stresses()

@@ -54,40 +54,11 @@ void *vz_lane_replace_sites(const vz_system *system, void *old) {
     return sites;
 }
 
-static size_t in_cache_lines(size_t bytes) {
-    return (bytes + 63) / 64 * 64;
-}
-
 static size_t batch_bytes(const vz_lane_term *own) {
     const vz_evaluator *evaluator = &own->term->evaluator;
     return evaluator->kernel->kept_size
                ? evaluator->kernel->kept_size(evaluator->tables, own->lists.longest)
                : 0;
-}
-
-// Brief arrays take turns in two places. The storage only grows, since fresh pages are slow.
-static void place_arrays(size_t owned, vz_lane_term *own) {
-    const vz_evaluator *evaluator = &own->term->evaluator;
-    size_t brief = 0, starts[VZ_MOST_PASSES], sizes[VZ_MOST_PASSES];
-    for (int p = 0; p < evaluator->pass_count; p++) {
-        sizes[p] = in_cache_lines(own->ghosts.count * evaluator->passes[p].bytes);
-        brief = VZ_MAX(brief, evaluator->passes[p].is_brief ? sizes[p] : 0);
-    }
-    size_t end = 2 * brief;
-    for (int p = 0; p < evaluator->pass_count; p++) {
-        starts[p] = evaluator->passes[p].is_brief ? (size_t)(p % 2) * brief : end;
-        end += evaluator->passes[p].is_brief ? 0 : sizes[p];
-    }
-    const size_t of_batches = own->schedule.count * batch_bytes(own);
-    const size_t bytes = end + owned * evaluator->kept_bytes + of_batches;
-    if (bytes >= own->storage.capacity) {
-        vz_buffer_free(&own->storage);
-        own->storage.capacity = bytes + bytes / 32 + 1;
-        own->storage.data = vz_long_array(own->storage.capacity, 1);
-    }
-    for (int p = 0; p < evaluator->pass_count; p++)
-        own->arrays[p] = own->storage.data + starts[p];
-    own->kept = memset(own->storage.data + end, 0, of_batches);
 }
 
 void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_term *own) {
@@ -98,7 +69,8 @@ void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_te
         free(own->energies);
         own->energies = VZ_NEW(double, system->count); // zero for the atoms that it does not see
     }
-    place_arrays(system->count, own);
+    vz_pass_arrays_place(evaluator, system->count, own->ghosts.count,
+                         own->schedule.count * batch_bytes(own), &own->passes);
     const vz_force_job job = {.tables = evaluator->tables,
                               .sites = own->sites ? own->sites : sites,
                               .neighbours = own->lists.of,
@@ -106,9 +78,9 @@ void vz_lane_term_prepare(const vz_system *system, const void *sites, vz_lane_te
                               .forces = system->forces,
                               .plane = system->plane,
                               .energies = own->energies ? own->energies : system->energies,
-                              .inputs = own->arrays,
+                              .inputs = own->passes.arrays,
                               .entries = own->ghosts.entries,
-                              .kept = own->kept,
+                              .kept = own->passes.kept,
                               .overlaps = own->overlaps.of,
                               .batches = own->schedule.batches,
                               .batch_bytes = batch_bytes(own)};
@@ -169,12 +141,12 @@ void vz_lane_term_run_passes(const vz_system *system, vz_lane_term *own) {
     const vz_host host = {
         &(passes_context){system, own}, own->ghosts.count, run_pass, forward, reverse,
         .complete_pass = complete_pass};
-    vz_host_run_passes(&host, &own->term->evaluator, own->arrays);
+    vz_host_run_passes(&host, &own->term->evaluator, own->passes.arrays);
 }
 
 void vz_lane_term_free(vz_lane_term *own) {
     vz_team_free(&own->team);
-    vz_buffer_free(&own->storage);
+    vz_buffer_free(&own->passes.storage);
     vz_distinct_ghosts_free(&own->ghosts);
     vz_overlaps_free(&own->overlaps);
     vz_schedule_free(&own->schedule);
