@@ -33,6 +33,7 @@ MODELS = {
     "sevennet": (DATA / "equivariant" / "tiny_sevennet.vzm", OXIDE),
     "eam": (EAM, ["Ni", "Cu"]),
     "tersoff": (DATA / "conformance" / "random.tersoff", ["Si", "C"]),
+    "morse": (dict(kind="morse", cutoff=5, pairs={"Cu-Cu": dict(d0=0.3, alpha=1, r0=3)}), ["Cu"]),
     "sum": ([EAM, {**LJ, "exclude": ["Cu-Ni"]}, IONS], ["Cu", "Ni"]),
     "sum of layers": ([NEQUIX, {"file": MACE, "elements": ["O", "Cu"]}], OXIDE),
 }
@@ -468,6 +469,7 @@ run 2
         (pair(NEP, METALS, "nep.txt"), "the model belongs to pair_coeff"),
         (pair(TAIL, METALS), "has a global term"),
         (pair([NEP, dict(kind="coulomb", method="direct")], METALS), "coulomb has a global term"),
+        (pair([NEP, dict(kind="coulomb", method="pme")], METALS), "coulomb has a global term"),
         (pair([NEP, IONS], METALS), "no charge for Au"),
         (pair(NEP, METALS) + FLUX.format(""), "needs compute centroid/stress/atom"),
         (

@@ -13,7 +13,7 @@ static vz_status refuse_global(const vz_term *term) {
 
 static vz_status check_local(const vz_term *term, const uint8_t *elements, int type_count) {
     for (int g = 0; g < VZ_MOST_GLOBAL_TERMS; g++)
-        if (term->globals[g].method)
+        if (term->globals[g].method || term->ewald)
             return refuse_global(term);
     for (int t = 0; t < type_count && term->charges; t++)
         VZ_REQUIRE(!elements[t] || !isnan(term->charges[elements[t]]),
@@ -40,8 +40,8 @@ vz_status vz_foreign_system_create(const vz_potential *potential, const uint8_t 
     for (int t = type_count; t > 0; t--)
         first_types[elements[t - 1]] = -t;
     vz_term_list *terms = &system->job.terms;
-    VZ_TRY(vz_term_list_make(potential, first_types, &(vz_structure){0}, settings->simd,
-                             settings->precision, terms));
+    VZ_TRY(vz_term_list_make(potential, first_types, &(vz_structure){0}, (vz_charge_census){0},
+                             settings->simd, settings->precision, terms));
     if (terms->global_count > 0) // one that only the fitting has added
         return refuse_global(terms->global->term);
     system->type_of = VZ_NEW(int8_t, type_count);
