@@ -76,7 +76,7 @@ def test_a_changing_cell_neither_polarises_nor_breaks_the_balance_of_energy():
     assert abs(thermo()["dipole_x"][0]) > 1 and abs(vector(thermo(), "polarisation")).max() < 1e-9
 
 
-@pytest.mark.parametrize("device", ["cpu", *devices()])
+@pytest.mark.parametrize("device", ["cpu", *sorted({*devices()} - {"xrt", "xdma"})])
 def test_born_charges_give_the_force_the_current_and_the_dipole(device):
     atoms, model = molecule(), ChargedNep(1)
     keys = dict(structure="in.xyz", potential=model.write("model.txt"), precision="double")

@@ -14,7 +14,6 @@ IONS = [
 SALT = bulk("NaCl", "rocksalt", a=5.7)
 
 
-
 def test_lyddane_sachs_teller_and_the_path():
     found = run("phonons", SALT, IONS, mesh=20)
     first = found["path/frequencies"][0]

@@ -92,7 +92,10 @@ def test_a_fit_with_charges_resumes():
         (dict(target="dipole", charge_mode=1), "does not apply to target=dipole"),
         (dict(charge_mode=1, model="spherical", teacher="q.txt"), "charge_mode: needs model=nep"),
         (dict(charge_mode=1, ensemble=2, teacher="q.txt"), "models of the energy alone"),
-        (dict(charge_mode=1, pbc=[True, True, False], teacher="q.txt"), "in all directions or in none"),
+        (
+            dict(charge_mode=1, pbc=[True, True, False], teacher="q.txt"),
+            "in all directions or in none",
+        ),
         (dict(start="mu.txt"), "give target=dipole"),
         (dict(dipole_key="mu"), "has no use for that label"),
     ],

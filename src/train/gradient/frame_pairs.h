@@ -13,6 +13,6 @@ typedef struct {
 } vz_frame_pairs;
 
 #define VZ_FOR_PAIRS(pair, of, atom)                                                               \
-    for (vz_fit_pair *pair = (of)->pairs + (atom) * (of)->stride,                                  \
-                     *end_of_pairs = pair + (of)->counts[atom];                                    \
-         pair < end_of_pairs; pair++)
+    for (vz_fit_pair * (pair) = (of)->pairs + (atom) * (of)->stride,                               \
+                       *end_of_pairs = (pair) + (of)->counts[atom];                                \
+         (pair) < end_of_pairs; (pair)++)
