@@ -1,7 +1,6 @@
 #include "cli/commands/forces.h"
 
 #include "cli/frame_queue.h"
-#include "descriptors/charges.h"
 #include "descriptors/force_errors.h"
 #include "descriptors/tensors.h"
 #include "measure/label_errors.h"
@@ -104,14 +103,7 @@ static vz_status write_frame(const evaluation *job, const cli_frame *frame, vz_s
     VZ_AUTO_FREE vz_atom_charges *charges = NULL;
     const vz_describer of_charges = {vz_charge_model_of(&job->potential), job->keys->compute.simd,
                                      job->keys->compute.precision};
-    if (vz_system_terms(system)->predicts_charges) {
-        VZ_TRY(vz_charges_predict(frame->comm, &of_charges, &atoms, &charges));
-        const size_t stride = sizeof *charges / sizeof(double);
-        *column++ = (vz_xyz_extra){"charges", 1, &charges->charge, stride};
-        *column++ = (vz_xyz_extra){"born_charges", 9, charges->born[0], stride};
-        atoms.has_charges =
-            false; // the input's were not used, and readers would take them for these
-    }
+    VZ_TRY(cli_add_predicted_charges(system, &of_charges, &atoms, &charges, &column));
     VZ_AUTO_FREE double *stresses =
         job->keys->atom_stress ? vz_system_collect_stresses(system, false) : NULL;
     if (stresses)

@@ -1,6 +1,7 @@
 #include "cli/commands/forces.h"
 
 #include "core/vector.h"
+#include "system/observe.h"
 #include "system/range.h"
 
 #include <string.h>
@@ -39,6 +40,19 @@ double cli_write_evaluated(vz_text_output *output, const vz_system *system,
     for (size_t i = 0; i < atoms->count; i++)
         largest = fmax(largest, vz_norm(results + 4 * i));
     return largest;
+}
+
+vz_status cli_add_predicted_charges(const vz_system *system, const vz_describer *describer,
+                                    vz_structure *atoms, vz_atom_charges **values,
+                                    vz_xyz_extra **column) {
+    if (!vz_system_terms(system)->predicts_charges)
+        return VZ_OK;
+    VZ_TRY(vz_charges_predict(system->comm, describer, atoms, values));
+    const size_t stride = sizeof **values / sizeof(double);
+    *(*column)++ = (vz_xyz_extra){"charges", 1, &(*values)->charge, stride};
+    *(*column)++ = (vz_xyz_extra){"born_charges", 9, (*values)->born[0], stride};
+    atoms->has_charges = false; // they were not used, and readers would take them for these
+    return VZ_OK;
 }
 
 int64_t cli_first_outside(const vz_system *system, const vz_potential *potential) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "descriptors/charges.h"
 #include "io/structure/xyz.h"
 #include "md/md.h"
 
@@ -19,6 +20,12 @@ enum { CLI_MORE_COLUMNS = 5 }; // unused ones are zeroed, and come last
 // collected ones.
 double cli_write_evaluated(vz_text_output *output, const vz_system *system,
                            const vz_structure *atoms, const vz_xyz_extra more[CLI_MORE_COLUMNS]);
+
+// If the system's potential predicts charges, adds two columns at `*column` for the collected
+// `atoms`, in place of their own charges. The caller frees `*values`.
+vz_status cli_add_predicted_charges(const vz_system *system, const vz_describer *describer,
+                                    vz_structure *atoms, vz_atom_charges **values,
+                                    vz_xyz_extra **column);
 
 // The first atom of a fetched system that is outside the potential's range, or INT64_MAX.
 int64_t cli_first_outside(const vz_system *system, const vz_potential *potential);

@@ -29,10 +29,16 @@ static const vz_option options[] = {
     VZ_KEYS_OF(settings, compute, cli_compute_options),
     {0}};
 
-static void write_relaxed(const vz_md *md, vz_text_output *output) {
+static vz_status write_relaxed(const vz_md *md, vz_text_output *output) {
     VZ_AUTO(vz_structure_free) vz_structure atoms = vz_md_collect(md);
     atoms.has_velocities = atoms.is_random = false;
-    cli_write_evaluated(output, &md->system, &atoms, (vz_xyz_extra[CLI_MORE_COLUMNS]){{0}});
+    vz_xyz_extra columns[CLI_MORE_COLUMNS] = {{0}}, *column = columns;
+    VZ_AUTO_FREE vz_atom_charges *charges = NULL;
+    const vz_describer describer = {vz_charge_model_of(md->request.potential), md->request.simd,
+                                    md->request.precision};
+    VZ_TRY(cli_add_predicted_charges(&md->system, &describer, &atoms, &charges, &column));
+    cli_write_evaluated(output, &md->system, &atoms, columns);
+    return VZ_OK;
 }
 
 static vz_status relax_one(vz_comm comm, const settings *keys, const vz_md_request *request,
@@ -49,8 +55,7 @@ static vz_status relax_one(vz_comm comm, const settings *keys, const vz_md_reque
     VZ_TRY(vz_md_run(&md));
     vz_text_output output;
     VZ_TRY(vz_text_output_open(comm, path, &output));
-    write_relaxed(&md, &output);
-    VZ_TRY(vz_text_output_close(&output, VZ_OK));
+    VZ_TRY(vz_text_output_close(&output, write_relaxed(&md, &output)));
     vz_restart_remove(comm, md.paths.checkpoint);
     cli_print("%s: %s", path, md.summary.data);
     return VZ_OK;
@@ -95,7 +100,7 @@ static vz_status relax_silently(const series *job, cli_frame *frame, frame_resul
     if (job->done == 0)
         vz_term_list_tell_left_out(vz_system_terms(&md.system), console);
     VZ_TRY(vz_md_run(&md));
-    write_relaxed(&md, frame->output);
+    VZ_TRY(write_relaxed(&md, frame->output));
     result->first_outside = cli_first_outside(&md.system, request.potential);
     snprintf(result->summary, sizeof result->summary, "%.100s %s", md.formula, md.summary.data);
     return VZ_OK;
