@@ -74,6 +74,11 @@ vz_status vz_model_check_zbl(const vz_text *text, const vz_model *model) {
 }
 
 vz_status vz_model_read_numbers(vz_text *text, size_t expected, vz_buffer *stored) {
+    return vz_model_read_numbers_or_more(text, expected, 0, stored);
+}
+
+vz_status vz_model_read_numbers_or_more(vz_text *text, size_t expected, size_t extra,
+                                        vz_buffer *stored) {
     size_t found = 0;
     for (;;) {
         char *line;
@@ -83,11 +88,11 @@ vz_status vz_model_read_numbers(vz_text *text, size_t expected, vz_buffer *store
         for (const char *word; (word = vz_text_word(&line)); found++) {
             double value;
             VZ_TRY(vz_text_real(text, word, "a parameter", &value));
-            if (found < expected)
+            if (found < expected + extra)
                 vz_buffer_append(stored, &value, sizeof value);
         }
     }
-    VZ_TEXT_REQUIRE(text, found == expected,
+    VZ_TEXT_REQUIRE(text, found == expected || found == expected + extra,
                     "the model %s: its header calls for %zu numbers, but %zu follow",
                     found < expected ? "is truncated" : "is too long", expected, found);
     return VZ_OK;

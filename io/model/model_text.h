@@ -26,6 +26,9 @@ vz_status vz_model_check_zbl(const vz_text *text, const vz_model *model);
 
 // Appends the file's remaining numbers to `stored` as doubles, and refuses any other count.
 vz_status vz_model_read_numbers(vz_text *text, size_t expected, vz_buffer *stored);
+// Likewise, but it also takes exactly `extra` numbers more.
+vz_status vz_model_read_numbers_or_more(vz_text *text, size_t expected, size_t extra,
+                                        vz_buffer *stored);
 
 void vz_model_print_elements(const vz_model *model, vz_buffer *text);
 // Appends the keyword and the numbers as one line.

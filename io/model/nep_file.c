@@ -216,11 +216,17 @@ vz_status vz_nep_file_read(vz_text *text, vz_model *model) {
                            (size_t)(model->charge_mode ? widths[1] : 0);
     const size_t set = network * (size_t)(model->version == 3 ? 1 : model->type_count) +
                        (model->charge_mode ? 2 : 1);
-    const size_t sets = model->target == VZ_PREDICTS_POLARIZABILITY ? 2 : 1;
     const size_t coefficients = coefficient_count(model), zbl = vz_model_zbl_size(model);
+    const size_t count = (model->target == VZ_PREDICTS_POLARIZABILITY ? 2 : 1) * set +
+                         coefficients + (size_t)widths[0] + zbl;
+    // Early polarizability models have a plain kind, and only their second set tells them apart.
+    const bool is_plain = model->target == VZ_PREDICTS_ENERGY && !model->charge_mode &&
+                          !model->zbl && model->version < 5;
     VZ_AUTO(vz_buffer_free) vz_buffer numbers = {0};
-    VZ_TRY(
-        vz_model_read_numbers(text, sets * set + coefficients + (size_t)widths[0] + zbl, &numbers));
+    VZ_TRY(vz_model_read_numbers_or_more(text, count, is_plain ? set : 0, &numbers));
+    if (numbers.size > count * sizeof(double))
+        model->target = VZ_PREDICTS_POLARIZABILITY;
+    const size_t sets = model->target == VZ_PREDICTS_POLARIZABILITY ? 2 : 1;
     model->fingerprint = fingerprint(model, &numbers);
 
     const double *first = (const double *)(void *)numbers.data;

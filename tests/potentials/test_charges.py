@@ -93,6 +93,25 @@ def test_born_charges_follow_the_formula_and_replace_stale_ones():
     assert header.count("charge") == 2
 
 
+def test_relax_writes_the_charges_of_its_result():
+    atoms, model = molecules(), ChargedNep(1)
+    atoms.set_initial_charges(np.arange(6))
+    keys = keys_for(atoms, model) | {"potential": ["model.txt", LJ]}
+    verlitz("relax", **keys, fmax=0.1, precision="double")
+    relaxed = ase.io.read("relax.xyz")
+    assert abs(model.charges(relaxed) - model.charges(atoms)).max() > 0.01
+    assert relaxed.get_charges() == pytest.approx(model.charges(relaxed), abs=1e-7)
+    assert not relaxed.has("initial_charges")
+
+
+def test_a_polarizability_is_recognised_without_its_tag():
+    model = PolarizabilityNep()
+    model.kind = "nep4"
+    expected = model.tensor(molecules()).ravel()
+    assert evaluate(molecules(), model)["polarizability"] == pytest.approx(expected, abs=1e-6)
+    assert "predicts the polarizability" in refusal("md", **keys_for(molecules(), model), steps=1)
+
+
 def test_a_slab_is_the_limit_of_its_thick_periodic_cells():
     slab, model = molecules(True), ChargedNep(1)
     slab.cell[2] = [0, 0, 30]
