@@ -11,7 +11,6 @@
 #include "potential/mesh/gpu_mesh.h"
 #include "potential/neural/free_charges.h"
 
-#include <omp.h>
 #include <string.h>
 
 VZ_SIMD_DECLARE(vz_free_charges_kernel, vz_sum_free_charges);
@@ -61,9 +60,7 @@ static void *create(const vz_term *term, const void *parameters, const vz_host *
             .accuracy = host->precision == VZ_DOUBLE ? DOUBLE_ACCURACY : MIXED_ACCURACY,
             .charge = 1,
             .precision = host->precision,
-            .simd = host->simd,
-            .threads = omp_get_max_threads()};
-        sum->mesh = vz_mesh_create(host->comm, &sum->settings);
+            .simd = host->simd};
         return sum;
     }
     vz_free_charges *cluster = &sum->cluster;
@@ -106,9 +103,12 @@ static vz_status resize(void *state, const vz_host *host) {
     long_range *sum = state;
     sum->count = host->count;
     VZ_RESIZE(sum->charges, sum->count);
-    if (!sum->mesh) {
+    if (sum->cluster.columns) {
         sum->fields = VZ_RESIZE(sum->cluster_fields, sum->count);
         VZ_RESIZE(sum->cluster_virials, sum->count);
+    } else if (!sum->mesh) { // the host has chosen its threads by now
+        sum->settings.threads = host->threads;
+        sum->mesh = vz_mesh_create(host->comm, &sum->settings);
     }
     sum->device = host->device.device;
     if (sum->device && !needs_host(host))
