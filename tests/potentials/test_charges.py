@@ -73,10 +73,14 @@ def test_crowded_atoms_whose_channels_are_not_kept():
     model = ChargedNep(1)
     model.cutoffs = (6.0, 2.6)
     corners = np.indices((3, 3, 2)).reshape(3, -1).T
-    atoms = Atoms("OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3))
+    atoms = Atoms(
+        "OH" * 9, 1.3 * corners + np.random.default_rng(1).uniform(0, 0.2, (18, 3)).round(3)
+    )
     found = evaluate(atoms, model, device="cpu")
     assert found["energy"] == pytest.approx(model.energy(atoms), abs=1e-7)
-    assert found["forces"] == pytest.approx(evaluate(atoms, model, device="sim")["forces"], abs=1e-7)
+    assert found["forces"] == pytest.approx(
+        evaluate(atoms, model, device="sim")["forces"], abs=1e-7
+    )
 
 
 def test_born_charges_follow_the_formula_and_replace_stale_ones():
@@ -87,6 +91,25 @@ def test_born_charges_follow_the_formula_and_replace_stale_ones():
     assert found["born_charges"] == pytest.approx(model.born_charges(atoms).ravel(), abs=1e-6)
     header = Path("eval.xyz").read_text().splitlines()[1]
     assert header.count("charge") == 2
+
+
+def test_relax_writes_the_charges_of_its_result():
+    atoms, model = molecules(), ChargedNep(1)
+    atoms.set_initial_charges(np.arange(6))
+    keys = keys_for(atoms, model) | {"potential": ["model.txt", LJ]}
+    verlitz("relax", **keys, fmax=0.1, precision="double")
+    relaxed = ase.io.read("relax.xyz")
+    assert abs(model.charges(relaxed) - model.charges(atoms)).max() > 0.01
+    assert relaxed.get_charges() == pytest.approx(model.charges(relaxed), abs=1e-7)
+    assert not relaxed.has("initial_charges")
+
+
+def test_a_polarizability_is_recognised_without_its_tag():
+    model = PolarizabilityNep()
+    model.kind = "nep4"
+    expected = model.tensor(molecules()).ravel()
+    assert evaluate(molecules(), model)["polarizability"] == pytest.approx(expected, abs=1e-6)
+    assert "predicts the polarizability" in refusal("md", **keys_for(molecules(), model), steps=1)
 
 
 def test_a_slab_is_the_limit_of_its_thick_periodic_cells():
