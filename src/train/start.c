@@ -76,8 +76,8 @@ static vz_status copy_start(vz_train *train, const vz_potential *start) {
         neural->model.type_count > FEW_ELEMENTS && model->type_count < neural->model.type_count;
     const bool can_widen =
         model->kind == VZ_MODEL_NEP && keys->learn_channels != 0 && vz_train_is_plain(train);
-    VZ_REQUIRE(can_widen || keys->widen != 1,
-               "widen: only a NEP of the energy alone, whose channels are fitted, can be widened");
+    VZ_REQUIRE(can_widen || keys->widen != 1, "widen: only a NEP whose channels are fitted, and "
+                                              "which gives only an energy, can be widened");
     train->is_widened = keys->widen < 0 ? is_general && can_widen : keys->widen;
     if (train->is_widened)
         vz_shape_widen(model);
