@@ -85,6 +85,7 @@ def _load() -> ctypes.CDLL:
         "atom_virials": (c_int, pointer, pointer, pointer),
         "md": (c_int, pointer, pointer, text, pointer),
         "learn": (c_int, pointer, text, Teacher, pointer, pointer),
+        "charges": (c_int, *[pointer] * 4),
         "dot_levels": (c_int, pointer, pointer, text, pointer),
         "matrix_levels": (c_int, pointer, pointer, text, pointer),
         "operator_levels": (c_int, pointer, pointer, text, pointer),
