@@ -86,6 +86,11 @@ typedef struct {
 int verlitz_md(verlitz_potential *potential, verlitz_atoms *atoms, const char *keys,
                verlitz_thermo *end);
 
+// Of a potential that predicts charges (qNEP), in e. Either result may be NULL. `charges` is
+// [count], and `born_charges` [count][3][3], where [a][b] is ∂P_a/∂r_b.
+int verlitz_charges(verlitz_potential *potential, const verlitz_atoms *atoms, double *charges,
+                    double *born_charges);
+
 // Labels the frame of one extended XYZ file into another, with its energy, its forces and perhaps
 // its stress. It is called on rank 0, and returns VERLITZ_OK, VERLITZ_FAILED or VERLITZ_STOPPED.
 typedef int verlitz_teacher(void *user, const char *input, const char *output);

@@ -28,6 +28,7 @@ from ase.constraints import FixAtoms, FixBondLength
 from ase.filters import FrechetCellFilter
 from ase.md.verlet import VelocityVerlet
 from ase.optimize import LBFGS
+from charge_models import ChargedNep
 from classical_models import IONS, SmoothEam, alloy, direct_coulomb_energies, lj_energies, salt
 from harness import (
     CROWDED,
@@ -89,6 +90,17 @@ def test_a_list_is_the_sum_of_its_terms(monkeypatch):
     parts, whole = sum(Verlitz(term).get_forces(atoms) for term in terms), Verlitz(terms)
     monkeypatch.chdir("..")  # a copy loads the files again
     assert copy.deepcopy(whole).get_forces(atoms) == pytest.approx(parts, abs=1e-8)
+
+
+def test_the_calculator_gives_predicted_charges():
+    model = ChargedNep(1)
+    water = Atoms("OHH", [[0, 0, 0], [1, 0.1, 0], [-0.3, 0.9, 0.2]])
+    water.calc = Verlitz(model.write("model.txt"), device="cpu")
+    assert water.get_charges() == pytest.approx(model.charges(water), abs=1e-8)
+    born = water.calc.get_born_effective_charges(water)
+    assert born == pytest.approx(model.born_charges(water), abs=1e-5)
+    with pytest.raises(PropertyNotImplementedError):
+        particle().get_charges()
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -83,6 +83,7 @@ def _load() -> ctypes.CDLL:
         "evaluate": (c_int, *[pointer] * 6),
         "md": (c_int, pointer, pointer, text, pointer),
         "learn": (c_int, pointer, text, Teacher, pointer, pointer),
+        "charges": (c_int, *[pointer] * 4),
         "dot_levels": (c_int, pointer, pointer, text, pointer),
         "matrix_levels": (c_int, pointer, pointer, text, pointer),
         "operator_levels": (c_int, pointer, pointer, text, pointer),

@@ -269,6 +269,30 @@ class Verlitz(Calculator):
         atoms.set_velocities(velocities / units.fs)
         return {field[0]: getattr(end, field[0]) for field in end._fields_}
 
+    def _predict_charges(self, atoms: Atoms | None) -> tuple[NDArray[Any], NDArray[Any]]:
+        state = self._state if atoms is None else _State.of(atoms)
+        if state is None:
+            raise BadInput("the calculator has no atoms")
+        count = len(state.positions) // 24
+        found = np.empty(count), np.empty((count, 3, 3))
+        with self._turn:
+            session, potential = self._handles()
+            struct = ctypes.byref(self._own_atoms(state))
+            status = library.verlitz_charges(potential, struct, *map(address, found))
+            if status and library.verlitz_message().endswith(b"predicts no charges"):
+                raise PropertyNotImplementedError("the potential predicts no charges")
+            session.conclude(status)
+        self._share(*found)
+        return found
+
+    def get_charges(self, atoms: Atoms | None = None) -> NDArray[Any]:
+        """Those that a qNEP model predicts, in e."""
+        return self._predict_charges(atoms)[0]
+
+    def get_born_effective_charges(self, atoms: Atoms | None = None) -> NDArray[Any]:
+        """Likewise, as [atom, a, b] = ∂P_a/∂r_b."""
+        return self._predict_charges(atoms)[1]
+
 
 def _volume(cell: bytes) -> float:
     a, b, c, d, e, f, g, h, i = memoryview(cell).cast("d")
