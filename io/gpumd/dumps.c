@@ -176,9 +176,9 @@ static const struct {
     {"force", "GROUP.force_x, _y and _z", true},
     {"momentum", "GROUP.centre_x, _y and _z, whose rate of change is the momentum over the mass",
      true},
-    {"jp", "heat_current_x, _y and _z: the sum of jp and jk over all groups, less the enthalpy "
-           "that each element carries"},
-    {"jk", "the same heat_current"},
+    {"jp", "heat_current_x, _y and _z: the sum over all groups"},
+    {"jk", "one heat_current: the sum of jp and jk over all groups, less the enthalpy that each "
+           "element carries"},
 };
 
 vz_status vz_gpumd_compute(vz_gpumd_protocol *protocol, const vz_gpumd_line *line) {
@@ -200,7 +200,8 @@ vz_status vz_gpumd_compute(vz_gpumd_protocol *protocol, const vz_gpumd_line *lin
             VZ_TRY(write_slices(protocol, line, grouping, every));
             continue;
         }
-        protocol->stores_heat_current |= !quantities[q].needs_groups;
+        protocol->stage.records_current |= !quantities[q].needs_groups;
+        protocol->stage.has_convection |= vz_gpumd_is(line, place, "jk");
         vz_gpumd_include_interval(&protocol->stage.thermo_every, every);
         vz_gpumd_note(protocol->stage.to, "for '%s', /thermo has %s%s.", quantities[q].name,
                       quantities[q].note, samples > 1 ? "; its samples are not averaged" : "");

@@ -111,8 +111,6 @@ static vz_status write_barostat(vz_gpumd_protocol *protocol, const vz_gpumd_line
     const bool is_flexible = read->components > 7;
     VZ_GPUMD_REQUIRE(line, !is_flexible || (read->components & ~7U) == shears,
                      "the barostat shears the cell among all of its free axes, or not at all");
-    VZ_GPUMD_REQUIRE(line, !read->is_isotropic || !strained,
-                     "'deform' needs a barostat with three pressures");
     stage->has_barostat = axes;
     if (!axes)
         return VZ_OK;
@@ -230,6 +228,12 @@ vz_status vz_gpumd_ensemble(vz_gpumd_protocol *protocol, const vz_gpumd_line *li
                     {"npt_scr", "rescaling"}};
     VZ_GPUMD_REQUIRE(line, line->count > 1, "its name is missing");
     const char *name = line->words[1];
+    const vz_gpumd_line *deforms = protocol->stage.set_by[VZ_GPUMD_STRAIN];
+    const bool has_three_pressures =
+        (!strcmp(name, "npt_ber") || !strcmp(name, "npt_scr")) && line->count == 12;
+    VZ_GPUMD_REQUIRE(deforms, !deforms || has_three_pressures,
+                     "GPUMD ignores it without npt_ber or npt_scr and three pressures; a modulus "
+                     "above 2000 keeps another axis at its length");
     if (!strcmp(name, "pimd") || !strcmp(name, "trpmd"))
         return write_path_integrals(protocol, line);
     if (!strcmp(name, "heat_lan") || !strcmp(name, "heat_nhc") || !strcmp(name, "heat_bdp"))

@@ -118,7 +118,7 @@ static vz_status write_angular_terms(const vz_gpumd_line *line, vz_gpumd_writer 
     static const char *const terms[] = {"222", "1111", "112", "123", "233", "134"};
     int64_t degree = 4;
     VZ_AUTO(vz_buffer_free) vz_buffer list = {0};
-    vz_buffer_print(&list, "%s", line ? "" : terms[0]);
+    vz_buffer_print(&list, "%s", line && line->count > 2 ? "" : terms[0]);
     if (line) {
         VZ_TRY(vz_gpumd_integer(line, 1, "the largest degree", 1, 8, &degree));
         VZ_TRY(vz_gpumd_end(line, 2 + (int)VZ_COUNT(terms)));
@@ -224,7 +224,8 @@ static vz_status write_training(const vz_gpumd_script *script, vz_gpumd_writer *
     VZ_TRY(write_loss(script, target > 0, to));
     quote_kind(script, EVOLUTION, to);
     vz_gpumd_note(to, "gradient descent takes the place of GPUMD's evolution strategy. It chooses "
-                      "its own 'steps', 'batch' and 'weight_decay', and keeps the best model.");
+                      "its own 'steps', 'batch' and 'weight_decay', and keeps the model that does "
+                      "best on the frames that 'validation' holds out of the fit.");
     return VZ_OK;
 }
 

@@ -72,7 +72,10 @@ static bool is_read_as_it_is(const char *kind) {
 vz_status vz_gpumd_write_potential(const vz_gpumd_script *script, const vz_gpumd_line *line,
                                    vz_gpumd_writer *to) {
     VZ_GPUMD_REQUIRE(line, line->count > 1, "the file is missing");
-    VZ_GPUMD_REQUIRE(line, line->count == 2 || vz_parse_integer(line->words[2], &(int64_t){0}),
+    const bool splits =
+        vz_gpumd_is(line, 2, "x") || vz_gpumd_is(line, 2, "y") || vz_gpumd_is(line, 2, "z");
+    VZ_GPUMD_REQUIRE(line,
+                     line->count == 2 || splits || vz_parse_integer(line->words[2], &(int64_t){0}),
                      "potentials with a second file, as Deep Potential and the interlayer "
                      "potentials have, are not supported");
     VZ_TRY(vz_gpumd_end(line, 3));
@@ -96,7 +99,9 @@ vz_status vz_gpumd_write_potential(const vz_gpumd_script *script, const vz_gpumd
             "potentials are supported",
             path, kind);
     }
-    if (line->count == 3)
+    if (splits)
+        vz_gpumd_comment(to, "The ranks divide the box by themselves, so the axis is not needed.");
+    else if (line->count == 3)
         vz_gpumd_comment(to, "The number is an atom type of older versions, and is not needed.");
     vz_gpumd_file_key(to, script, "potential", name);
     return VZ_OK;

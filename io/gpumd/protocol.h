@@ -31,6 +31,7 @@ typedef struct {
     double temperature[2];     // of the common thermostat; NaN without one
     double bath_difference;    // between source and sink
     bool has_friction, has_barostat, changes_shape;
+    bool records_current, has_convection;              // 'compute' asks for jp or jk; for jk
     int64_t thermo_every, frames_every;                // 0 for none
     const vz_gpumd_line *green_kubo, *hnemd, *viscous; // the lines that measure
     int64_t sample_every;
@@ -113,6 +114,9 @@ typedef struct {
 
 vz_status vz_gpumd_minimisation_read(const vz_gpumd_line *line, vz_gpumd_writer *to,
                                      vz_gpumd_minimisation *minimisation);
+// The 'fix' from `first` on that a minimisation obeys, or NULL. In GPUMD only 'sd' obeys any.
+const vz_gpumd_line *vz_gpumd_minimisation_fix(const vz_gpumd_line *first,
+                                               const vz_gpumd_line *minimises);
 // For a script in which no time passes. Sets the command.
 vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol);
 

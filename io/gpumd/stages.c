@@ -14,8 +14,9 @@ static const char *const switched_off[VZ_GPUMD_SWITCHES] = {
 typedef struct {
     vz_gpumd_writer list, stage; // all stages so far, and the keys of the next
     const vz_gpumd_line *time_step, *ensemble;
-    double first_temperature; // of velocities that are yet to be drawn, or NaN
-    double last_temperature;
+    double first_temperature;        // of velocities that are yet to be drawn, or NaN
+    double last_temperature;         // NaN while only the velocities of model.xyz tell it
+    const vz_gpumd_line *obeyed_fix; // by a minimisation
     double max_move;
     int64_t seed; // or −1
     bool has_moved, has_classical_run;
@@ -93,16 +94,19 @@ static vz_status read_time_step(vz_gpumd_protocol *protocol, sequence *stages,
     return vz_gpumd_end(line, 3);
 }
 
-// GPUMD minimises at once, so the 'fix' or 'add_force' of a run have no part in it.
+// GPUMD minimises at once, so the 'move' or 'add_force' of a run have no part in it.
 static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
-                                  const vz_gpumd_line *line) {
+                                  const vz_gpumd_line *first, const vz_gpumd_line *line) {
     begin_stage(protocol, stages);
     vz_gpumd_writer *to = &stages->stage;
     vz_gpumd_minimisation minimisation;
     vz_gpumd_quote(to, line);
     VZ_TRY(vz_gpumd_minimisation_read(line, to, &minimisation));
     VZ_GPUMD_REQUIRE(line, !protocol->beads, "it cannot follow path integrals");
-    if (stages->has_moved) {
+    if (stages->has_moved && vz_gpumd_find(protocol->script, "run") > line) {
+        VZ_GPUMD_REQUIRE(line, !isnan(stages->last_temperature),
+                         "it stops the atoms, and no earlier thermostat tells at what temperature "
+                         "they go on; give the rest a script of its own");
         stages->first_temperature = stages->last_temperature;
         vz_gpumd_note(to, "it stops the atoms, so the next run draws new velocities at %g K.",
                       stages->last_temperature);
@@ -116,7 +120,13 @@ static vz_status add_minimisation(vz_gpumd_protocol *protocol, sequence *stages,
         protocol->has_pressure_axes = false;
     }
     protocol->lengths_are_estimates |= minimisation.cell;
-    switch_off(protocol, VZ_GPUMD_FIELD + 1);
+    const vz_gpumd_line *fix = vz_gpumd_minimisation_fix(first, line);
+    if (fix) {
+        stages->obeyed_fix = fix;
+        vz_gpumd_quote(to, fix);
+        VZ_TRY(vz_gpumd_fix(protocol, fix));
+    }
+    switch_off(protocol, VZ_GPUMD_MOVE + 1);
     append_stage(stages, line);
     return VZ_OK;
 }
@@ -199,6 +209,9 @@ static vz_status translate_run(vz_gpumd_protocol *protocol, sequence *stages,
     if (stages->max_move > 0) {
         vz_gpumd_key(stage->to, "max_move: %.12g", stages->max_move);
         stage->set_by[VZ_GPUMD_MAX_MOVE] = stages->time_step;
+        if (stages->time_step < first)
+            vz_gpumd_note(stage->to, "the limit on a move holds, as GPUMD's manual says. GPUMD "
+                                     "itself drops it, and keeps the length of its last step.");
     }
     VZ_TRY(translate_lines(protocol, stages, first, run));
     stages->has_classical_run |=
@@ -274,6 +287,9 @@ static void write_run_keys(const vz_gpumd_protocol *protocol, const sequence *st
         vz_gpumd_note(to, "the seed repeats this run, but not GPUMD's random numbers.");
         vz_gpumd_key(to, "seed: %lld", (long long)stages->seed);
     }
+    if (protocol->model.has_velocities)
+        vz_gpumd_note(to, "if the velocities of model.xyz have a total momentum, nph and the "
+                          "thermostats other than Langevin's remove it.");
     vz_gpumd_write_groups(protocol);
     write_section(protocol);
     if (protocol->beads)
@@ -305,7 +321,7 @@ static vz_status take_line(vz_gpumd_protocol *protocol, sequence *stages, const 
     if (vz_gpumd_is(line, 0, "time_step"))
         return read_time_step(protocol, stages, line);
     if (vz_gpumd_is(line, 0, "minimize"))
-        return add_minimisation(protocol, stages, line);
+        return add_minimisation(protocol, stages, *first, line);
     if (vz_gpumd_is(line, 0, "ensemble"))
         stages->ensemble = line;
     if (vz_gpumd_is(line, 0, "run")) {
@@ -321,12 +337,12 @@ vz_status vz_gpumd_write_stages(vz_gpumd_protocol *protocol) {
     to->result->atoms = (double)protocol->model.atoms;
     for (int a = 0; a < 3; a++)
         to->result->atoms *= (double)protocol->replicas[a];
+    const double temperature = protocol->model.has_velocities ? (double)NAN : USUAL_TEMPERATURE;
     VZ_AUTO(free_sequence)
     sequence stages = {.list = {.result = to->result},
                        .stage = {.indent = 4, .result = to->result},
-                       .first_temperature =
-                           protocol->model.has_velocities ? (double)NAN : USUAL_TEMPERATURE,
-                       .last_temperature = USUAL_TEMPERATURE,
+                       .first_temperature = temperature,
+                       .last_temperature = temperature,
                        .seed = -1};
     const vz_gpumd_line *first = protocol->script->lines, *end = first + protocol->script->count;
     for (const vz_gpumd_line *line = first; line < end; line++)
@@ -339,7 +355,8 @@ vz_status vz_gpumd_write_stages(vz_gpumd_protocol *protocol) {
     write_run_keys(protocol, &stages);
     vz_buffer_print(&to->text, "\nstages:%s", stages.list.text.data);
     for (const vz_gpumd_line *line = first; line < end; line++)
-        if (!vz_gpumd_is(line, 0, "minimize") && !vz_gpumd_is(line, 0, "velocity")) {
+        if (!vz_gpumd_is(line, 0, "minimize") && !vz_gpumd_is(line, 0, "velocity") &&
+            line != stages.obeyed_fix) {
             vz_gpumd_quote(to, line);
             vz_gpumd_note(to, "no run follows it, so it has no effect, as in GPUMD.");
         }

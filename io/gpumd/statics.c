@@ -27,6 +27,14 @@ vz_status vz_gpumd_minimisation_read(const vz_gpumd_line *line, vz_gpumd_writer 
     return VZ_OK;
 }
 
+const vz_gpumd_line *vz_gpumd_minimisation_fix(const vz_gpumd_line *first,
+                                               const vz_gpumd_line *minimises) {
+    const vz_gpumd_line *fix = NULL;
+    for (const vz_gpumd_line *line = first; line < minimises; line++)
+        fix = vz_gpumd_is(line, 0, "fix") ? line : fix;
+    return vz_gpumd_is(minimises, 1, "sd") ? fix : NULL;
+}
+
 static vz_status write_elastic(const vz_gpumd_line *line, vz_gpumd_writer *to) {
     double strain;
     VZ_TRY(vz_gpumd_real(line, 1, "the strain", 1e-6, 0.1, &strain));
@@ -110,6 +118,9 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                           : calculation ? "elastic"
                           : minimises   ? "relax"
                                         : "eval";
+    const vz_gpumd_line *fix =
+        minimises && !calculation ? vz_gpumd_minimisation_fix(script->lines, minimises) : NULL;
+    protocol->stage.to = to;
     for (size_t n = 0; n < script->count; n++) {
         const vz_gpumd_line *line = &script->lines[n];
         if (is_settled_elsewhere(line) && line != protocol->tensor_model)
@@ -119,6 +130,8 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                              ((calculation && line == calculation) || vz_gpumd_is(line, 0, "run"));
         if (minimises && line == minimises)
             VZ_TRY(write_minimisation(line, to));
+        else if (fix && line == fix)
+            VZ_TRY(vz_gpumd_fix(protocol, line));
         else if (phonons && line == phonons)
             VZ_TRY(write_phonons(line, to));
         else if (elastic && line == elastic && !phonons && !is_late)
@@ -133,6 +146,7 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                              "line a script of its own",
                              to->result->command);
     }
+    vz_gpumd_write_groups(protocol);
     if (run)
         vz_gpumd_note(to, "no time passes in these runs. %s.xyz gets the energy and the forces.",
                       to->result->command);

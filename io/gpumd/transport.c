@@ -95,12 +95,25 @@ vz_status vz_gpumd_viscosity(vz_gpumd_protocol *protocol, const vz_gpumd_line *l
     return VZ_OK;
 }
 
+// A stage has one heat current, for /thermo and for its conductivity.
+static void write_convection(const vz_gpumd_stage *stage, bool conducts) {
+    if (conducts && stage->has_convection)
+        vz_gpumd_note(stage->to, "because of 'jk', the conductivity has a convective part too.");
+    else if (conducts)
+        vz_gpumd_comment(stage->to, "As in GPUMD, the current has no convective part. A fluid "
+                                    "needs 'true'.");
+    if (conducts || stage->records_current)
+        vz_gpumd_key(stage->to, "convection: %s", stage->has_convection ? "true" : "false");
+}
+
 vz_status vz_gpumd_finish_transport(vz_gpumd_protocol *protocol) {
     vz_gpumd_stage *stage = &protocol->stage;
     const vz_gpumd_line *conducts = stage->green_kubo ? stage->green_kubo : stage->hnemd,
                         *line = conducts ? conducts : stage->viscous;
     if (stage->sample_every)
         vz_gpumd_key(stage->to, "sample_every: %lld", (long long)stage->sample_every);
+    protocol->stores_heat_current |= stage->records_current;
+    write_convection(stage, conducts);
     if (!line)
         return VZ_OK;
     VZ_GPUMD_REQUIRE(line, !stage->has_friction, "a Langevin thermostat would damp the current");
@@ -115,10 +128,5 @@ vz_status vz_gpumd_finish_transport(vz_gpumd_protocol *protocol) {
                                        TRANSIENT_SHARE * (double)stage->steps * protocol->timestep);
     }
     vz_gpumd_key(stage->to, "correlation_time: %.12g", stage->correlation_time);
-    if (conducts && !protocol->stores_heat_current) {
-        vz_gpumd_comment(stage->to, "As in GPUMD, the current has no convective part. A fluid "
-                                    "needs 'true'.");
-        vz_gpumd_key(stage->to, "convection: false");
-    }
     return VZ_OK;
 }

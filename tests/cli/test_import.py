@@ -118,6 +118,41 @@ def test_a_minimisation_ends_at_its_step_limit(model):
 
 
 @pytest.mark.parametrize(
+    "script, result, held",
+    [
+        ("fix 1\nminimize sd 1e-3 9\nensemble nve\nrun 0", "md.final.xyz", [1]),
+        ("fix 1\nminimize fire 1e-3 9\nensemble nve\nrun 0", "md.final.xyz", []),
+        ("fix 1\nminimize sd 1e-3 9", "relax.xyz", [1]),
+        ("ensemble nve\nfix 0\nmove 2 0 0 1e-6\nrun 1\nminimize sd 1e-3 9", "md.final.xyz", []),
+    ],
+)
+def test_a_minimisation_holds_only_what_gpumd_holds(model, script, result, held):
+    model.rattle(0.1)
+    model.write("model.xyz")
+    run(START + script)
+    moves = abs(ase.io.read(result).positions - model.positions)
+    assert [g for g in range(4) if moves[model.arrays["group"][:, 0] == g].max() < 1e-3] == held
+
+
+def test_no_temperature_is_made_up_after_a_minimisation(model):
+    model.new_array("vel", np.zeros((64, 3)))
+    model.write("model.xyz")
+    Path("run.in").write_text(START + "ensemble nve\nrun 1\nminimize sd 1 9\nrun 1")
+    assert "run.in:4: minimize: it stops the atoms" in refusal("import", "run.in")
+
+
+def test_only_jk_gives_a_current_its_convective_part():
+    lines = ["compute_hac 1 5 1", "compute 0 1 1 jp jk", "compute 0 1 1 jp", "compute_hac 1 5 1"]
+    keys = translated(START + "".join(f"ensemble nve\n{line}\nrun 9\n" for line in lines))
+    assert [stage["convection"] for stage in keys["stages"][1:]] == [False, True, False, False]
+
+
+@pytest.mark.parametrize("line, terms", [("4", [222]), ("4 0", []), ("4 0 1", [1111])])
+def test_terms_that_l_max_leaves_out_have_their_defaults(line, terms):
+    assert translated(f"type 1 Ar\nl_max {line}", "nep.in")["many_body"] == terms
+
+
+@pytest.mark.parametrize(
     "line, krypton",
     [
         ("sgc 1 300 50 50 2 Ar 0 Kr -0.1", 1),  # the lower potential wins
@@ -250,6 +285,7 @@ def test_a_script_is_refused_by_line_or_runs_with_every_line(model, seed):
         ),
         ("potential lj.txt\nensemble nve\nrun 1", "run.in:2: potential: a second one needs"),
         ("time_step 1 0.1\nensemble nph_mttk iso 0 0\nrun 1", "run.in:4: md would refuse this run"),
+        ("ensemble nve\ndeform 1e-4 1 0 0\nrun 1", "run.in:3: deform: GPUMD ignores it"),
         ("run 1", "run.in:2: run: no 'ensemble'"),
     ],
 )
