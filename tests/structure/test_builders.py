@@ -208,6 +208,47 @@ def test_molecules_are_whole_and_apart(name, density, count):
     assert len(shells(atoms, 2)) == count * len(shells(one, 2))
 
 
+@pytest.mark.parametrize("unit, seed", [(SALT, 1), (RUTILE, 1), (RUTILE, 2)])
+def test_a_compound_polycrystal_keeps_its_formula_and_its_grains_cores(unit, seed):
+    unit.write("unit.xyz")
+    keys = dict(shape="polycrystal", unit_cell="unit.xyz", box=30, grains=5, seed=seed)
+    whole, atoms = built(**keys, clearance=0), built(**keys)
+    assert atoms.get_chemical_formula(empirical=True) == unit.get_chemical_formula(empirical=True)
+    tree, bond = cKDTree(whole.positions, boxsize=30), shells(unit)[0]
+    lost = set(range(len(whole))) - set(tree.query(atoms.positions)[1])
+    surplus = lost - {j for _, j in tree.query_pairs(0.7 * bond)}
+    assert 0 < len(surplus) < 0.03 * len(whole)
+    for i in surplus:  # it lies at a boundary, where it has lost neighbours
+        near = np.array(tree.query_ball_point(whole.positions[i], 3.5))
+        own = whole.arrays["grain"][near] == whole.arrays["grain"][i]
+        assert own.sum() - 1 < len(shells(unit, 3.5)) / len(unit)
+
+
+def test_a_net_charge_is_told():
+    salt = SALT.copy()
+    salt.set_initial_charges([1, -1] * 4)
+    salt.write("unit.xyz")
+    assert "-5 e" in verlitz("build", shape="sphere", unit_cell="unit.xyz", radius=3).stdout
+
+
+@pytest.mark.parametrize("cell, wraps", [([7, 8, 6, 80, 95, 110], True), ([1, 1, 1], False)])
+def test_a_molecule_from_a_periodic_file_is_whole(cell, wraps):
+    one = build.molecule("CH3CH2OH")
+    distances = one.get_all_distances()
+    one.cell, one.pbc = cell, True
+    if wraps:
+        one.wrap()
+    one.write("one.xyz")
+    atoms = built(shape="molecules", molecule="one.xyz", density=0.5, count=2, seed=1)
+    assert atoms[:9].get_all_distances() == pytest.approx(distances, abs=1e-6)
+
+
+@pytest.mark.parametrize("amount, guests", [(1, 1), (1.0, 4)])
+def test_a_share_of_one_is_all_atoms(amount, guests):
+    atoms = built(shape="fcc", element="Au", cells=1, substitutions=dict(Au=dict(Ag=amount)))
+    assert atoms.symbols.count("Ag") == guests
+
+
 def test_defects_have_exact_numbers():
     SALT.write("unit.xyz")
     keys = dict(input="unit.xyz", repeat=3, seed=5)
@@ -249,6 +290,7 @@ WATER = dict(shape="molecules", molecule="water.xyz", count=8)
         (GOLD | dict(repeat=100000), "the limit is"),
         (GOLD | dict(orient=[[1, 0, 0], [0, 0, 1], [0, 1, 0]]), "left-handed"),
         (GOLD | dict(orient=[[1, 0, 0], [0, 1, 0], [1, 1, 0]]), "one plane"),
+        (dict(shape="cylinder", element="Au", radius=1e5, length=1e-6), "the limit is"),
         (GOLD | dict(vacancies=33), "more than the 32 atoms"),
         (GOLD | dict(vacancies=0.001), "not even one"),
         (GOLD | dict(vacancies=32), "no atom would be left"),

@@ -26,6 +26,12 @@ static vz_status run(vz_comm comm, void *filled, const vz_node *given) {
     VZ_AUTO_FREE char *formula = vz_structure_formula(comm, &structure);
     cli_print("%s: %lld atoms, %s%s%s\n", path, (long long)structure.total, formula,
               is_random ? ", " : "", is_random ? seed : "");
+    double charge = 0;
+    for (size_t i = 0; i < structure.count; i++)
+        charge += structure.atoms[i].charge;
+    vz_comm_reduce_reals(comm, VZ_SUM, &charge, 1);
+    if (fabs(charge) > 0.01)
+        cli_print("It is not neutral: its charges add up to %+.6g e.\n", charge);
     return VZ_OK;
 }
 

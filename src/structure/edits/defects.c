@@ -5,6 +5,8 @@
 #include "core/random.h"
 #include "structure/edits/records.h"
 
+#include <string.h>
+
 const vz_option vz_defect_options[] = {
     {"vacancies", VZ_OPTION_NODE, offsetof(vz_defects, vacancies),
      "Then removes random atoms: so many, a share below 1, or either by element, as in {O: 0.05}. "
@@ -40,6 +42,7 @@ static lottery draw(vz_comm comm, const vz_structure *structure, int element, vz
     return drawn;
 }
 
+// 1 is one atom, but 1.0 is the share that ends a series such as 0.5, 0.75, 1.0.
 static vz_status parse_amount(const char *text, int64_t among, int64_t *count) {
     double amount;
     VZ_REQUIRE(text && vz_parse_real(text, &amount) && amount >= 0 &&
@@ -47,7 +50,8 @@ static vz_status parse_amount(const char *text, int64_t among, int64_t *count) {
                "expected a number of atoms, or a share below 1");
     VZ_REQUIRE(amount <= (double)among, "%s is more than the %lld atoms that there are", text,
                (long long)among);
-    *count = llrint(amount < 1 ? amount * (double)among : amount);
+    const bool is_share = amount < 1 || (amount == 1 && strchr(text, '.'));
+    *count = llrint(is_share ? amount * (double)among : amount);
     VZ_REQUIRE(*count > 0 || amount == 0, "a share of %s is not even one of the %lld atoms", text,
                (long long)among);
     return VZ_OK;

@@ -436,7 +436,7 @@ static vz_status build_copies(vz_comm comm, const vz_build_settings *settings,
     if (settings->unit_cell && vz_cell_periodic_count(&unit.cell) < 3)
         return VZ_BAD_VALUE(node, "it must be periodic in all three directions; 'repeat' beside "
                                   "'input' enlarges a sheet or a wire");
-    VZ_TRY(settings->molecule ? vz_pack_molecules(comm, settings, &motif, structure)
+    VZ_TRY(settings->molecule ? vz_pack_molecules(comm, settings, &unit.cell, &motif, structure)
                               : cut_shape(comm, settings, &motif, structure));
     structure->has_masses = unit.has_masses;
     structure->has_charges = unit.has_charges;

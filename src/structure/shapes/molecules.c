@@ -15,6 +15,7 @@
 #define INERTIA 0.85                // the share of its last move that a copy repeats
 #define GAIN 0.6                    // the share of the overlap that a move takes away
 #define LONGEST_MOVE 0.5            // Å
+#define LONGEST_BOND 2.0            // Å; atoms of two molecules are further apart
 
 // After each round without much progress, the copies that still clash turn at random.
 enum { ROUND = 50, MOST_IDLE_ROUNDS = 8 };
@@ -202,6 +203,45 @@ static void wrap_and_label(packing *job, const double box[3], vz_structure *stru
     vz_structure_drop(job->comm, NULL, structure); // divides the atoms evenly
 }
 
+// The shortest tie from the atoms that are joined to one that is not.
+typedef struct {
+    double cost, shift[3]; // the latter is the lattice vector that takes the atom there
+    bool is_joined;
+} tie;
+
+// Undoes the wrapping of a molecule, along its shortest spanning tree (Prim's algorithm). Bonds
+// within the cell come before any across its boundary, so a whole molecule stays as it is.
+static void join_pieces(const vz_cell *cell, vz_motif *molecule) {
+    double duals[3][3];
+    vz_cell_duals(cell, duals);
+    vz_atom *sites = molecule->sites;
+    VZ_AUTO_FREE tie *ties = VZ_NEW(tie, molecule->count);
+    for (int s = 1; s < molecule->count; s++)
+        ties[s].cost = HUGE_VAL;
+    for (int last = 0, next; last >= 0; last = next) {
+        ties[last].is_joined = true;
+        next = -1;
+        for (int s = 0; s < molecule->count; s++) {
+            if (ties[s].is_joined)
+                continue;
+            double bond[3], shift[3] = {0};
+            memcpy(bond, sites[s].position, sizeof bond);
+            vz_add_scaled(bond, -1, sites[last].position);
+            const bool is_far = vz_norm(bond) > LONGEST_BOND;
+            for (int a = 0; a < 3 && is_far; a++)
+                vz_add_scaled(shift, -rint(vz_dot(duals[a], bond)), cell->vectors[a]);
+            vz_add_scaled(bond, 1, shift);
+            vz_add_scaled(shift, 1, ties[last].shift);
+            const double cost = vz_norm(bond) + is_far * LONGEST_BOND;
+            if (cost < ties[s].cost)
+                ties[s] = (tie){cost, {shift[0], shift[1], shift[2]}};
+            next = next < 0 || ties[s].cost < ties[next].cost ? s : next;
+        }
+    }
+    for (int s = 0; s < molecule->count; s++)
+        vz_add_scaled(sites[s].position, 1, ties[s].shift);
+}
+
 // Returns its radius.
 static double centre_molecule(vz_motif *molecule) {
     double centroid[3] = {0}, radius = 0;
@@ -214,9 +254,11 @@ static double centre_molecule(vz_motif *molecule) {
     return radius;
 }
 
-vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, vz_motif *molecule,
-                            vz_structure *structure) {
+vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, const vz_cell *cell,
+                            vz_motif *molecule, vz_structure *structure) {
     VZ_REQUIRE(!isnan(settings->density), "the key 'density' is missing");
+    if (vz_cell_periodic_count(cell) > 0)
+        join_pieces(cell, molecule);
     double volume = 0, box[3]; // the former of one copy
     for (int s = 0; s < molecule->count; s++)
         volume += molecule->sites[s].mass * GRAMS_PER_CM3 / settings->density;

@@ -8,6 +8,7 @@
 #include "structure/shapes/build.h"
 #include "structure/shapes/motif.h"
 
-// Uses only the motif's atoms, and moves them. The result has the column `molecule`.
-vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, vz_motif *molecule,
-                            vz_structure *structure);
+// Uses only the motif's atoms, and moves them. `cell` is that of their file, whose periodic
+// boundaries may cut the molecule. The result has the column `molecule`.
+vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, const vz_cell *cell,
+                            vz_motif *molecule, vz_structure *structure);

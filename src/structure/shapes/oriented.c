@@ -149,7 +149,8 @@ vz_status vz_oriented_rod(vz_comm comm, const vz_build_settings *settings, vz_mo
     const double r = settings->radius, width = 2 * (r + VZ_USUAL_VACUUM),
                  periods = settings->cells.count ? settings->cells.values[0] : 1,
                  length = is_wire ? periods * motif->vectors.m[2][2] : settings->length;
-    VZ_TRY(vz_structure_check_size(comm, M_PI * r * r * length / vz_motif_volume(motif)));
+    const double volume = vz_motif_volume(motif); // the thinnest disc still holds a plane of atoms
+    VZ_TRY(vz_structure_check_size(comm, M_PI * r * r * fmax(length, cbrt(volume)) / volume));
     const vz_half_space ends[] = {{{0, 0, 1}, is_wire ? length - INSET : length / 2 + 1e-9},
                                   {{0, 0, -1}, is_wire ? INSET : length / 2 + 1e-9}};
     if (is_wire)

@@ -4,6 +4,7 @@
 #include "structure/edits/records.h"
 #include "structure/neighbourhood.h"
 #include "structure/shapes/rotation.h"
+#include "structure/shapes/stoichiometry.h"
 #include "structure/shapes/voronoi.h"
 
 #include <string.h>
@@ -16,14 +17,30 @@ typedef struct {
     vz_voronoi voronoi;
     vz_random random;
     vz_buffer faces;
+    float *depths; // of a compound's atoms below their grain's boundary, in Å; else NULL
 } grains;
 
 static void free_grains(grains *all) {
     vz_voronoi_free(&all->voronoi);
     vz_buffer_free(&all->faces);
+    free(all->depths);
 }
 
-static void visit_grain(grains *all, int grain, vz_cutting *cutting) {
+// The faces are in order of distance, so the far ones need no look.
+static double depth_in(const vz_region *cell, const double position[3]) {
+    const double radius = vz_norm(position);
+    double depth = HUGE_VAL;
+    for (const vz_half_space *face = cell->faces; face < cell->faces + cell->face_count; face++) {
+        const double length = vz_norm(face->normal);
+        if (face->limit / length - radius > depth)
+            break;
+        depth = fmin(depth, (face->limit - vz_dot(face->normal, position)) / length);
+    }
+    return depth;
+}
+
+// Returns the grain's cell, which lasts until the next visit.
+static vz_region visit_grain(grains *all, int grain, vz_cutting *cutting) {
     vz_motif turned = *all->motif;
     const size_t size = (size_t)turned.count * sizeof *turned.sites;
     turned.sites = memcpy(vz_alloc(1, size), turned.sites, size);
@@ -31,6 +48,7 @@ static void visit_grain(grains *all, int grain, vz_cutting *cutting) {
     const vz_region cell = vz_voronoi_cell(&all->voronoi, grain, &all->faces);
     vz_cut_visit(&turned, &cell, cutting);
     vz_motif_free(&turned);
+    return cell;
 }
 
 // The ranks count the grains' atoms in turn, and each then cuts the grains of its own slice.
@@ -46,6 +64,8 @@ static void fill_grains(vz_comm comm, grains *all, int count, vz_structure *stru
         starts[g + 1] += starts[g];
     *structure = vz_structure_slice(starts[count], comm.rank, comm.size);
     structure->atoms = VZ_NEW(vz_atom, structure->count);
+    if (vz_motif_is_compound(all->motif))
+        all->depths = VZ_NEW(float, structure->count);
     vz_buffer_print(&structure->custom.properties, ":grain:I:1");
     const int64_t first = structure->first, end = first + (int64_t)structure->count;
     const double *box = all->voronoi.box;
@@ -53,10 +73,13 @@ static void fill_grains(vz_comm comm, grains *all, int count, vz_structure *stru
         const int64_t from = VZ_MAX(starts[g], first), to = VZ_MIN(starts[g + 1], end);
         if (from >= to)
             continue;
-        visit_grain(all, g, &(vz_cutting){starts[g], first, end, structure->atoms});
+        const vz_region cell =
+            visit_grain(all, g, &(vz_cutting){starts[g], first, end, structure->atoms});
         VZ_AUTO_FREE char *row = vz_format(" %d", g);
         for (int64_t id = from; id < to; id++) {
             double *position = structure->atoms[id - first].position;
+            if (all->depths)
+                all->depths[id - first] = (float)depth_in(&cell, position);
             vz_add_scaled(position, 1, all->voronoi.points[g]);
             for (int a = 0; a < 3; a++)
                 position[a] -= box[a] * floor(position[a] / box[a]);
@@ -131,6 +154,9 @@ vz_status vz_polycrystal(vz_comm comm, const vz_build_settings *settings, const 
         return VZ_OK;
     VZ_AUTO_FREE bool *dropped = NULL;
     VZ_TRY(mark_overlaps(comm, structure, clearance, &dropped));
+    if (vz_motif_is_compound(motif))
+        vz_mark_surplus(comm, motif, structure, all.depths, dropped);
     vz_structure_drop(comm, dropped, structure);
+    VZ_REQUIRE(structure->total > 0, "box: it is too small for one formula unit");
     return VZ_OK;
 }
