@@ -130,7 +130,7 @@ vz_status vz_gpumd_write_statics(vz_gpumd_protocol *protocol) {
                              ((calculation && line == calculation) || vz_gpumd_is(line, 0, "run"));
         if (minimises && line == minimises)
             VZ_TRY(write_minimisation(line, to));
-        else if (fix && line == fix)
+        else if (line == fix)
             VZ_TRY(vz_gpumd_fix(protocol, line));
         else if (phonons && line == phonons)
             VZ_TRY(write_phonons(line, to));

@@ -8,7 +8,7 @@ enum { LONGEST_FORMULA = 24, ELEMENTS = VZ_LAST_ELEMENT + 1 };
 static int find_formula(const vz_motif *motif, int formula[ELEMENTS]) {
     for (int s = 0; s < motif->count; s++)
         formula[motif->sites[s].element]++;
-    for (int units = motif->count;; units--) {
+    for (int units = motif->count; units > 1; units--) {
         bool divides = true;
         for (int e = 0; e < ELEMENTS && divides; e++)
             divides = formula[e] % units == 0;
@@ -18,6 +18,7 @@ static int find_formula(const vz_motif *motif, int formula[ELEMENTS]) {
             formula[e] /= units;
         return motif->count / units;
     }
+    return motif->count;
 }
 
 bool vz_motif_is_compound(const vz_motif *motif) {
