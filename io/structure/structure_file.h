@@ -22,9 +22,12 @@ typedef struct {
     const char *path; // borrowed
     vz_structure_format format;
     vz_structure_hints hints;
-    int64_t next; // frame
-    int64_t
-        frames; // 0 in a text of any number of frames, until vz_structure_file_pick() counts them
+    int64_t next;   // frame
+    int64_t frames; // in a text of any number, 0 until vz_structure_file_pick() counts them
+    // Of a dump's latest frame, and otherwise 0: its time in the file's own unit or else its step,
+    // and a hash of the ids in this rank's slice.
+    double tick;
+    uint64_t id_hash;
     vz_text text;
     void *memory; // what a text's reader keeps from one frame to the next, in one block
     vz_h5 *h5;

@@ -13,7 +13,8 @@ const char *const vz_analysis_names[] = {
 #define KEY(name, kind) #name, VZ_OPTION_##kind, offsetof(vz_analysis_settings, name)
 
 const vz_option vz_analysis_options[] = {
-    {KEY(input, NODE), "An H5MD or XYZ trajectory. For caloric also a list, such as of replicas.",
+    {KEY(input, NODE),
+     "A trajectory in any structure format. For caloric also a list, such as of replicas.",
      .required = true},
     {KEY(kind, CHOICE),
      "One of rdf, coordination, cna (common neighbours), msd (with the diffusion coefficient), "

@@ -72,7 +72,8 @@ static double choose_timestep(const vz_structure *structure, double temperature)
 
 static vz_status load_material(const vz_learn *learn, const vz_node *node, vz_material *material) {
     const vz_learn_settings *keys = learn->request.settings;
-    const vz_source_settings source = {node, keys->source.reading};
+    vz_source_settings source = {node, keys->source.reading};
+    source.reading.serves_several_files = true;
     VZ_AUTO(vz_structure_free) vz_structure whole = {0};
     VZ_TRY(vz_source_load(VZ_COMM_SELF, &source, learn->seed, &whole));
     VZ_REQUIRE(whole.total <= MOST_ATOMS,

@@ -203,6 +203,7 @@ static vz_status read_first(vz_frames *frames, const int64_t range[2]) {
     frames->last_index = range[1];
     VZ_TRY(vz_structure_file_pick(&frames->file, range[0], &frames->first, NULL));
     frames->species = vz_species_of(frames->file.comm, &frames->first);
+    frames->first_id_hash = frames->file.id_hash;
     vz_h5 *h5 = frames->file.h5;
     frames->has_temperatures =
         h5 && vz_h5_has_format(h5, VZ_TRAJECTORY_FORMAT) && vz_h5_exists(h5, TEMPERATURES);
@@ -323,6 +324,20 @@ static vz_status read_h5md(vz_frames *frames, size_t count) {
     return vz_comm_agree(frames->file.comm, status);
 }
 
+// LAMMPS reorders its atoms as it runs, so only their ids tell them apart.
+static vz_status check_ids(const vz_frames *frames) {
+    const vz_structure_file *file = &frames->file;
+    if (file->format != VZ_FORMAT_LAMMPS_DUMP || !frames->needs_same_elements ||
+        frames->first.count == 0)
+        return VZ_OK;
+    VZ_REQUIRE(file->id_hash != 0, "atoms cannot be followed without the column 'id'; if the dump "
+                                   "is sorted, export it as XYZ");
+    VZ_REQUIRE(file->id_hash == frames->first_id_hash,
+               "its atoms have other ids than those of the first frame, so they cannot be "
+               "followed; dump a group whose members stay");
+    return VZ_OK;
+}
+
 static vz_status take_structure(const vz_frames *frames, const vz_structure *from,
                                 vz_snapshot *frame) {
     const vz_structure *first = &frames->first;
@@ -332,6 +347,7 @@ static vz_status take_structure(const vz_frames *frames, const vz_structure *fro
     VZ_REQUIRE(memcmp(from->cell.periodic, first->cell.periodic, sizeof first->cell.periodic) == 0,
                "it repeats along other directions than the first frame");
     VZ_REQUIRE(from->has_velocities || !frames->wants_velocities, "it has no velocities");
+    VZ_TRY(check_ids(frames));
     for (size_t i = 0; i < first->count; i++) {
         const vz_atom *atom = &from->atoms[i];
         if (frame->elements)
@@ -363,7 +379,8 @@ static vz_status read_text(vz_frames *frames, size_t count) {
         if (index > frames->last_index)
             break;
         vz_snapshot *frame = &frames->batch[frames->count];
-        frame->moment = (vz_moment){(double)index, frames->request.time, (double)NAN};
+        frame->moment =
+            (vz_moment){(double)index, frames->request.time, (double)NAN, frames->file.tick};
         const vz_structure *read = index == frames->first_index ? &frames->first : &structure;
         VZ_TRY(
             vz_error_context(vz_comm_agree(frames->file.comm, take_structure(frames, read, frame)),

@@ -23,6 +23,7 @@ vz_status vz_frames_range(const vz_structure_file *file, const vz_frame_choice *
 typedef struct {
     double index; // in the file
     double time, temperature;
+    double tick; // as in vz_structure_file
 } vz_moment;
 
 typedef struct {
@@ -46,7 +47,7 @@ vz_species vz_species_of(vz_comm comm, const vz_structure *structure);
 typedef struct {
     // These may be set between opening and reading.
     bool wants_velocities;
-    bool needs_same_elements; // refuses a frame in which an atom has changed its element
+    bool needs_same_elements; // refuses a frame in which an atom has another element or id
     int reader, readers;      // batches are dealt in turn, and those of other readers passed over
     int least_batch;
     const vz_monitor *monitor;
@@ -62,6 +63,7 @@ typedef struct {
     int64_t first_index, last_index, every;
     bool has_temperatures, follows_elements;
     vz_column_request request;
+    uint64_t first_id_hash;
     size_t capacity;
     double (*storage)[3];
     uint8_t *element_storage;
@@ -75,7 +77,7 @@ vz_status vz_frames_open(vz_comm comm, const char *path, const vz_frame_choice *
 vz_status vz_frames_open_again(const vz_frames *frames, int64_t intervals, vz_frames *again);
 // Lets atoms change their elements, and adds to `species` those that the file says may appear.
 void vz_frames_follow_elements(vz_frames *frames);
-// How many frames are chosen; far more while the end of an XYZ file is unknown.
+// How many frames are chosen; far more while the end of a text file is unknown.
 int64_t vz_frames_most(const vz_frames *frames);
 // Replaces the batch, reports progress and heeds a request to stop.
 vz_status vz_frames_next(vz_frames *frames);

@@ -21,6 +21,26 @@ static const struct {
             {"viscosity", "viscosity ", "η,", "result", " mPa s"},
             {"ionic_conductivity", "ionic conductivity ", "σ,", "result", " S/m"}};
 
+// What the summary says in a value's line, and the legend must not drop.
+static const char *const conditions[][2] = {{"ordered compound", ", if ordered"},
+                                            {"random solution", ", if random"},
+                                            {"source's side", ", source's side"},
+                                            {"sink's side", ", sink's side"},
+                                            {"before trusting", ", needs more steps"}};
+
+static const char *with_conditions(vz_picture *picture, const char *label, const char *summary,
+                                   const char *value) {
+    const char *line = value;
+    while (line > summary && line[-1] != '\n')
+        line--;
+    for (size_t c = 0; c < VZ_COUNT(conditions); c++) {
+        const char *found = strstr(line, conditions[c][0]);
+        if (found && found < strchrnul(line, '\n'))
+            label = VZ_PICTURE_TEXT(picture, "%s%s", label, conditions[c][1]);
+    }
+    return label;
+}
+
 static void add_mark(vz_plot_panel *panel, const char *axis, vz_plot_mark mark) {
     const char *labels[] = {panel->x.label, panel->y.label};
     vz_plot_mark *free_place = panel->marks;
@@ -47,6 +67,7 @@ void vz_add_marks(vz_picture *picture, const vz_table *table, size_t first_panel
                 continue;
             mark.label = VZ_PICTURE_TEXT(picture, "%s %.*s%s", fits[f].name, (int)(end - at), at,
                                          fits[f].unit);
+            mark.label = with_conditions(picture, mark.label, summary, at);
             for (size_t p = first_panel; p < picture->count; p++)
                 add_mark(&picture->panels[p], fits[f].axis, mark);
         }

@@ -23,7 +23,7 @@ enum { WAITING_FRAMES = 256, WAITING_ATOMS_PER_THREAD = 10000 };
 // The frames of a list of files, numbered through.
 typedef struct {
     const vz_node *next_file, *end;
-    const vz_reading_settings *reading;
+    vz_reading_settings reading;
     int64_t every;
     vz_custom_choice custom;
     vz_structure_file file; // closed between two files
@@ -34,7 +34,8 @@ static vz_status open_stream(const vz_node *node, const vz_reading_settings *rea
                              stream *in) {
     const bool is_list = node->kind == VZ_NODE_LIST && node->count > 0;
     *in = (stream){is_list ? node->children : node,
-                   is_list ? node->children + node->count : node + 1, reading, every};
+                   is_list ? node->children + node->count : node + 1, *reading, every};
+    in->reading.serves_several_files = true;
     for (const vz_node *file = in->next_file; file < in->end; file++)
         if (file->kind != VZ_NODE_SCALAR || !*file->text)
             return VZ_BAD_VALUE(node, "expected a file or a list of files");
@@ -51,7 +52,7 @@ static vz_status next_frame(stream *in, vz_structure *frame, vz_frame_details *d
                             bool *found) {
     for (*found = false; in->file.path || in->next_file < in->end;) {
         if (!in->file.path) {
-            VZ_TRY(vz_source_open(VZ_COMM_SELF, in->next_file++->path, in->reading, &in->file));
+            VZ_TRY(vz_source_open(VZ_COMM_SELF, in->next_file++->path, &in->reading, &in->file));
             in->file.hints.custom = in->custom;
         }
         const bool counts = in->file.next % in->every == 0;

@@ -68,7 +68,8 @@ vz_status vz_source_open(vz_comm comm, const char *path, const vz_reading_settin
         VZ_TRY(vz_node_context(parse_pbc(settings->pbc, hints.periodic), settings->pbc));
     VZ_TRY(vz_structure_file_open(comm, path, &hints, file));
     const vz_format_row *format = &vz_structure_formats[file->format];
-    VZ_REQUIRE(hints.units == VZ_UNITS_UNKNOWN || format->takes_lammps_units,
+    VZ_REQUIRE(hints.units == VZ_UNITS_UNKNOWN || format->takes_lammps_units ||
+                   settings->serves_several_files,
                "lammps_units: does not apply to %s (%s), whose velocities are in Å/fs", path,
                format->name);
     return VZ_OK;

@@ -9,6 +9,7 @@ typedef struct {
     int64_t frame;
     const vz_node *elements, *pbc;
     vz_lammps_units lammps_units;
+    bool serves_several_files; // then `lammps_units` may be meant for another of them
 } vz_reading_settings;
 
 #define VZ_PLAIN_READING                                                                           \

@@ -6,7 +6,7 @@
     name "_key", VZ_OPTION_TEXT, offsetof(vz_train_settings, data.label_keys[label])
 
 const vz_option vz_train_options[] = {
-    {DATA_KEY(data, NODE), "An extended XYZ file of labelled frames, or a list of files.",
+    {DATA_KEY(data, NODE), "Labelled frames in extended XYZ or an OUTCAR, or a list of files.",
      .required = true},
     {DATA_KEY(test, NODE), "Likewise, frames that only enter the final errors and plot."},
     {DATA_KEY(validation, REAL), "The share of 'data' that is held out to pick the best model.",

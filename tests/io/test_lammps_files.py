@@ -194,3 +194,42 @@ def test_ase_reads_exported_files_and_types_are_kept():
         assert_allclose(seen.positions, atoms.positions, atol=1e-7)
         assert_allclose(seen.get_velocities() * units.fs, atoms.get_velocities() * units.fs, 1e-5)
     assert "include Ag" in refusal("export", "in.xyz", output="b.data", types=["Cu", "O"])
+
+
+def write_walk(steps, last_id=lambda frame: 40):
+    """A wrapped and shuffled dump of a random walk. Returns the mean square of its steps."""
+    random = np.random.default_rng(1)
+    paths = 10 * random.random((40, 3)) + random.normal(0, 0.5, (len(steps), 40, 3)).cumsum(axis=0)
+    with open("walk", "w") as file:
+        for frame, step in enumerate(steps):
+            file.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n40\n")
+            file.write("ITEM: BOX BOUNDS pp pp pp\n" + 3 * "-5 5\n" + "ITEM: ATOMS id type xs ys zs\n")
+            rows = np.c_[[*range(1, 40), last_id(frame)], paths[frame] / 10 % 1]
+            np.savetxt(file, random.permutation(rows), "%d 1 %.10f %.10f %.10f")
+    return 3 * np.mean(np.diff(paths, axis=0) ** 2)
+
+
+def test_motion_in_a_dump_needs_even_steps_and_the_same_ids():
+    keys = dict(kind="msd", elements="Ar", keep_drift=True, overwrite=True)
+    expected = write_walk(range(0, 6000, 100))
+    assert "give 'frame_time'" in refusal("analyze", "walk", **keys)
+    keys["frame_time"] = 200
+    verlitz("analyze", "walk", **keys)
+    table = np.genfromtxt("analyze.txt", names=True)
+    assert table["msd"][table["time"] == 200] == pytest.approx([expected], rel=1e-6)
+    write_walk([*range(0, 3000, 100), *range(3000, 18000, 500)])
+    assert "100 apart, but frame 31 comes after 500" in refusal("analyze", "walk", **keys)
+    verlitz("analyze", "walk", frames=30, **keys)
+    write_walk(range(60), lambda frame: 40 + (frame > 6))
+    assert "frame 7: its atoms have other ids" in refusal("analyze", "walk", ranks=2, **keys)
+    Path("walk").write_text(Path("walk").read_text().replace("ATOMS id", "ATOMS other"))
+    assert "without the column 'id'" in refusal("analyze", "walk", **keys)
+    verlitz("analyze", "walk", kind="rdf", elements="Ar", overwrite=True)
+
+
+def test_lammps_units_may_be_meant_for_one_of_several_files():
+    text = DUMP.replace("c_s[1] c_s[2] mol", "vx vy vz")
+    Path("in").write_text(text.replace(" Cu", " Au").replace(" O ", " Au "))
+    ase.io.write("known.xyz", Icosahedron("Au", 2))
+    verlitz("select", input="in", known="known.xyz", potential="gold", count=1, lammps_units="real")
+    assert_allclose(ase.io.read("select.xyz").arrays["vel"][0], [1, 2, 1])

@@ -42,9 +42,10 @@ def test_partial_curves_and_peaks_of_several_tables():
         verlitz("build", shape="fcc", element=element, cells=3, seed=1, output=name)
         summary = verlitz("analyze", f"{name}.xyz", kind="rdf", output=f"rdf_{name}").stdout
         peaks.append(float(re.search(r"peak +(\S+)", summary)[1]))
-    panel = plot("input=[rdf_a.txt,rdf_b.txt,rdf_c.txt]", labels=["noble", "light", "pure"])[0]
+    panel = plot("input=[rdf_a.txt,rdf_b.txt,rdf_c.txt]", labels=["noble", "light", "<a&b>"])[0]
     legend = words(panel)
     assert "noble: all" in legend and sum(word.startswith("light: ") for word in legend) == 5
+    assert any(word.startswith("<a&b>: peak") for word in legend)
     assert marks(panel) == pytest.approx(peaks, abs=0.01)
 
 
@@ -62,6 +63,21 @@ def test_the_melting_point_is_marked_in_the_run_and_in_its_table():
     for panel in plot("analyze.txt")[0], plot("md.h5md")[-1]:
         assert melting[0] in words(panel)
         assert marks(panel) == pytest.approx([float(melting[1])], abs=0.5)
+
+
+def test_a_marked_value_keeps_its_conditions():
+    Path("in.txt").write_text(
+        "# temperature free_energy\n# K eV/atom\n# Verlitz table 1: free_energy\n"
+        "# if the solid is an ordered compound: melting point 810.0 ± 2.0 K\n"
+        "# if it is a random solution: melting point 990.0 ± 9.0 K; take more steps before trusting\n"
+        "700 -4.0\n1100 -4.4\n"
+    )
+    (panel,) = plot("in.txt")
+    assert marks(panel) == pytest.approx([810, 990], abs=0.5)
+    assert words(panel)[-2:] == [
+        "melting point 810.0 K, if ordered",
+        "melting point 990.0 K, if random, needs more steps",
+    ]
 
 
 def test_elements_have_their_usual_colours():

@@ -191,6 +191,7 @@ static void make_atoms(reader *in, vz_structure *frame) {
     frame->has_masses = header->word[VZ_DUMP_MASS] >= 0;
     frame->has_charges = header->word[VZ_DUMP_CHARGE] >= 0;
     char *atoms = in->keeps_values ? vz_alloc(frame->count, sizeof(vz_atom)) : in->rows.data;
+    uint64_t hash = header->word[VZ_DUMP_ID] >= 0; // stays 0 without ids
     for (size_t i = 0; i < frame->count; i++) {
         const row *from = row_at(in, i);
         vz_atom atom = {.mass = from->mass,
@@ -199,9 +200,11 @@ static void make_atoms(reader *in, vz_structure *frame) {
                         .element = (uint8_t)from->element};
         memcpy(atom.position, from->position, sizeof atom.position);
         memcpy(atom.velocity, from->velocity, sizeof atom.velocity);
+        hash = (hash ^ (uint64_t)from->tag.id) * UINT64_C(0x100000001b3); // FNV's prime
         in->found.has_gaps |= from->tag.id != atom.id + 1;
         memcpy(atoms + i * sizeof atom, &atom, sizeof atom);
     }
+    in->file->id_hash = hash;
     frame->atoms = vz_realloc(atoms, frame->count, sizeof(vz_atom));
     if (!in->keeps_values)
         in->rows = (vz_buffer){0};
@@ -285,6 +288,7 @@ vz_status vz_lammps_dump_read(vz_structure_file *file, vz_structure *frame, bool
     if (!*found || !frame)
         return vz_text_read_rows(file->comm, &file->text, VZ_MAX(header->total, 0), NULL, NULL);
     VZ_TEXT_REQUIRE(&file->text, header->total > 0, "the frame has no atoms");
+    file->tick = !isnan(header->time) ? header->time : !isnan(header->step) ? header->step : 0;
     in.words = VZ_NEW(vz_word, header->words);
     const vz_structure_hints *hints = &file->hints;
     in.has_velocities = vz_dump_has_vector(header, VZ_DUMP_VX);

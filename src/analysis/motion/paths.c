@@ -92,9 +92,13 @@ vz_status vz_paths_clock(vz_paths *paths, const vz_snapshot *frame) {
     const double time = frame->moment.time, interval = time - paths->time;
     VZ_REQUIRE(isfinite(time), "%s does not tell the time of frame %.0f; give 'frame_time' in fs",
                path, frame->moment.index);
+    const double ticks = frame->moment.tick - paths->tick;
     paths->time = time;
-    if (frame->number == 1)
+    paths->tick = frame->moment.tick;
+    if (frame->number == 1) {
         paths->interval = interval;
+        paths->ticks = ticks;
+    }
     VZ_REQUIRE(frame->number == 0 || interval > 0,
                "%s: frame %.0f is not later than the one before", path, frame->moment.index);
     // Some programs store times in single precision.
@@ -103,5 +107,11 @@ vz_status vz_paths_clock(vz_paths *paths, const vz_snapshot *frame) {
                "%s: frames are %g fs apart, but frame %.0f comes after %g fs; choose evenly spaced "
                "ones with 'stage' or 'frames'",
                path, paths->interval, frame->moment.index, interval);
+    // `frame_time` would hide the frame that a restarted run repeats, or a change of the interval.
+    VZ_REQUIRE(frame->number == 0 || isnan(paths->frames->choice->frame_time) ||
+                   fabs(ticks - paths->ticks) <= 1e-4 * fabs(ticks),
+               "%s: by the dump's steps or times, frames are %g apart, but frame %.0f comes after "
+               "%g; choose evenly spaced ones with 'frames'",
+               path, paths->ticks, frame->moment.index, ticks);
     return VZ_OK;
 }

@@ -9,7 +9,8 @@ typedef struct {
     bool unwraps, checks_steps;
     bool cell_has_changed;  // in the latest step
     double interval;        // fs between frames, once two were clocked
-    double time;            // of the latest frame
+    double ticks;           // likewise, by a dump's own clock
+    double time, tick;      // of the latest frame
     vz_cell cell;           // likewise
     double (*positions)[3]; // likewise, as stored
     double (*steps)[3];     // from the frame before

@@ -207,7 +207,9 @@ static void keep(reader *in, vz_frame *frame) {
 
 static vz_status read_file(reader *in, const char *path) {
     VZ_AUTO(vz_structure_file_close) vz_structure_file file = {0};
-    VZ_TRY(vz_source_open(VZ_COMM_SELF, path, &in->settings->reading, &file));
+    vz_reading_settings reading = in->settings->reading;
+    reading.serves_several_files = true;
+    VZ_TRY(vz_source_open(VZ_COMM_SELF, path, &reading, &file));
     file.hints.labels = &in->labels;
     memset(in->lacks, 0, sizeof in->lacks);
     const bool is_taught = in->settings->teacher;
