@@ -80,13 +80,18 @@ vz_box vz_box_periodic(vz_structure_writer *writer, const vz_structure *frame) {
     return box;
 }
 
+bool vz_box_is_upright(const vz_box *box) {
+    const double(*v)[3] = box->cell.vectors;
+    return v[0][0] > 0 && v[0][1] == 0 && v[0][2] == 0 && v[1][1] > 0 && v[1][2] == 0;
+}
+
 vz_box vz_box_upright(vz_structure_writer *writer, const vz_structure *frame) {
     double origin[3] = {0};
     vz_frame_find_pair(frame, "Origin", origin, 3);
     const vz_box given = enclose(writer, frame, origin, 0);
     const double(*v)[3] = given.cell.vectors;
     vz_box box = given;
-    box.is_rotated = !(v[0][0] > 0 && v[0][1] == 0 && v[0][2] == 0 && v[1][1] > 0 && v[1][2] == 0);
+    box.is_rotated = !vz_box_is_upright(&given);
     if (!box.is_rotated)
         return box;
     memcpy(box.rotation[0], v[0], sizeof *v);

@@ -20,3 +20,6 @@ vz_box vz_box_upright(vz_structure_writer *writer, const vz_structure *frame);
 
 // A position, velocity or force in the box's axes.
 void vz_box_rotate(const vz_box *box, const double vector[3], double rotated[3]);
+
+// Whether a lies along x, and b in the xy plane.
+bool vz_box_is_upright(const vz_box *box);

@@ -1,6 +1,7 @@
 #include "io/structure/id_order.h"
 
 #include "core/atoms.h"
+#include "core/huge_pages.h"
 #include "core/sort.h"
 
 #include <string.h>
@@ -41,7 +42,7 @@ static void sort_own(vz_buffer *rows, size_t size) {
         rising++;
     if (rising >= count)
         return;
-    VZ_AUTO_FREE uint64_t *items = VZ_NEW(uint64_t, 2 * count);
+    VZ_AUTO_FREE uint64_t *items = vz_huge_pages(2 * count * sizeof *items);
     int64_t all_bits = 0;
     for (size_t r = 0; r < count; r++) {
         items[r] = vz_sort_item((uint32_t)tag_of(rows, size, r)->id, r);

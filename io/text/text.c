@@ -204,11 +204,14 @@ int vz_text_split_numbers(const vz_text *text, char *line, vz_word *words, int m
         vz_word *word = &words[count];
         word->text = line;
         char *end = (char *)vz_scan_real(line, limit, &word->value);
-        if (end && (is_blank(*end) || *end == '\0')) {
-            line = end + (*end != '\0');
+        // Two branches, so that the next word need not wait for this character to be loaded.
+        if (end && is_blank(*end)) {
             *end = '\0';
+            line = end + 1;
             continue;
         }
+        if (end && *end == '\0')
+            return count + 1;
         vz_text_word(&line);
         if (!end || !vz_parse_real(word->text, &word->value))
             word->value = (double)NAN;

@@ -104,7 +104,7 @@ static inline const char *take_fraction(const char *text, const char *limit, uin
     const unsigned count =
         ((unsigned)__builtin_ctzll(find_others(x) >> 7 | UINT64_C(1) << 63) + 1) / 8;
     *digits = tens[count] * *digits + join_eight(x << (32 - 4 * count) << (32 - 4 * count));
-    return take_digits(text + count, digits);
+    return count < 8 ? text + count : take_digits(text + count, digits);
 }
 
 // Leaves an 'e' that no digits follow.
@@ -117,6 +117,26 @@ static inline const char *take_exponent(const char *text, int64_t *power) {
     size = end - first > 9 ? INT32_MAX : size;
     *power += text[1] == '-' ? -(int64_t)size : (int64_t)size;
     return end == first ? text : end;
+}
+
+// The rest of a number with an exponent or many digits. Kept apart, it spares short ones the saving
+// of registers.
+__attribute__((noinline)) static const char *finish_real(const char *text, const char *end,
+                                                         uint64_t digits, int64_t count,
+                                                         int64_t power, double *value) {
+    const char *first = text + sign_length(text);
+    for (; count > MOST_DIGITS && (*first == '0' || *first == '.'); first++)
+        count -= *first == '0';
+    end = take_exponent(end, &power);
+    uint64_t bits;
+    if (count <= MOST_DIGITS && llabs(power) <= MOST_POWER &&
+        round_decimal(digits, (int)power, &bits)) {
+        bits |= (uint64_t)(*text == '-') << 63;
+        memcpy(value, &bits, sizeof bits);
+        return end;
+    }
+    *value = strtod_l(text, NULL, plain_locale);
+    return isfinite(*value) ? end : NULL;
 }
 
 // strtod() would take several times as long as everything else that a reader does.
@@ -140,18 +160,7 @@ const char *vz_scan_real(const char *text, const char *limit, double *value) {
         *value = signs[*text == '-'] * ((double)(int64_t)digits / tens[-power]);
         return end;
     }
-    for (; count > MOST_DIGITS && (*first == '0' || *first == '.'); first++)
-        count -= *first == '0';
-    end = take_exponent(end, &power);
-    uint64_t bits;
-    if (count <= MOST_DIGITS && llabs(power) <= MOST_POWER &&
-        round_decimal(digits, (int)power, &bits)) {
-        bits |= (uint64_t)(*text == '-') << 63;
-        memcpy(value, &bits, sizeof bits);
-        return end;
-    }
-    *value = strtod_l(text, NULL, plain_locale);
-    return isfinite(*value) ? end : NULL;
+    return finish_real(text, end, digits, count, power, value);
 }
 
 static bool parse_fortran_exponent(const char *word, const char *mantissa_end, double *value) {

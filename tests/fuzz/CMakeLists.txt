@@ -10,7 +10,8 @@ endif()
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/io/*.c)
 list(FILTER parsers EXCLUDE REGEX "cube|plot|scratch|svg|trajectory_write")
-foreach(name atoms cell elements holds library memory node number options random sort status timer)
+foreach(name atoms cell elements holds huge_pages library memory node number options random sort
+  status timer)
   list(APPEND parsers src/core/${name}.c)
 endforeach()
 list(APPEND parsers accel/fpga/design.c accel/xrt/xclbin.c mpi/comm.c mpi/exchange.c

@@ -171,3 +171,9 @@ def test_many_sites_are_shared_out_in_their_order():
     (seen,) = through_xyz("out.cif", ranks=3)
     assert_allclose(seen.positions, atoms.positions, atol=1e-12)
     assert_allclose(seen.get_initial_charges(), atoms.get_initial_charges())
+
+
+@pytest.mark.parametrize("is_upright", [False, True])
+def test_a_lost_orientation_gets_a_note(is_upright):
+    ase.io.write("in.xyz", alloy(is_upright=is_upright))
+    assert ("orientation" in verlitz("export", "in.xyz", output="out.cif").stderr) != is_upright

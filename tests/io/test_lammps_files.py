@@ -203,7 +203,9 @@ def write_walk(steps, last_id=lambda frame: 40):
     with open("walk", "w") as file:
         for frame, step in enumerate(steps):
             file.write(f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n40\n")
-            file.write("ITEM: BOX BOUNDS pp pp pp\n" + 3 * "-5 5\n" + "ITEM: ATOMS id type xs ys zs\n")
+            file.write(
+                "ITEM: BOX BOUNDS pp pp pp\n" + 3 * "-5 5\n" + "ITEM: ATOMS id type xs ys zs\n"
+            )
             rows = np.c_[[*range(1, 40), last_id(frame)], paths[frame] / 10 % 1]
             np.savetxt(file, random.permutation(rows), "%d 1 %.10f %.10f %.10f")
     return 3 * np.mean(np.diff(paths, axis=0) ** 2)

@@ -69,7 +69,7 @@ def test_a_marked_value_keeps_its_conditions():
     Path("in.txt").write_text(
         "# temperature free_energy\n# K eV/atom\n# Verlitz table 1: free_energy\n"
         "# if the solid is an ordered compound: melting point 810.0 ± 2.0 K\n"
-        "# if it is a random solution: melting point 990.0 ± 9.0 K; take more steps before trusting\n"
+        "# if it is a random solution: melting point 990.0 ± 9.0 K; more steps before trusting\n"
         "700 -4.0\n1100 -4.4\n"
     )
     (panel,) = plot("in.txt")

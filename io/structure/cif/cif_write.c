@@ -43,6 +43,8 @@ vz_status vz_cif_write(vz_structure_writer *writer, const vz_structure *frame,
     (void)details;
     block out = {frame, vz_box_periodic(writer, frame)};
     memset(out.box.cell.periodic, true, sizeof out.box.cell.periodic);
+    if (!vz_box_is_upright(&out.box))
+        vz_writer_remark(writer, "the format has no place for the cell's orientation");
     vz_cell_duals(&out.box.cell, out.duals);
     vz_writer_leave_out(writer, frame, VZ_VELOCITIES | VZ_MASSES | VZ_FIXED_ATOMS | VZ_COLUMNS);
     VZ_AUTO(vz_buffer_free) vz_buffer text = {0};

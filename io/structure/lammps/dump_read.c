@@ -1,5 +1,6 @@
 #include "io/structure/lammps/lammps.h"
 
+#include "core/huge_pages.h"
 #include "core/units.h"
 #include "io/structure/id_order.h"
 #include "io/structure/lammps/conventions.h"
@@ -12,7 +13,7 @@
 #define KCAL_PER_MOL (4.184 / VZ_EV_TO_KJ_PER_MOL) // eV
 
 enum { CARBON = 6 };
-enum { FIRST_ROOM = 1 << 21, GROWTH = 16 }; // bytes, and a factor
+enum { FIRST_ROOM = 1 << 25, GROWTH = 16 }; // bytes, and a factor
 
 // If further columns are wanted, a row ends with the line's own numbers, and room for these.
 enum { ID, FORCE, EXTRAS = FORCE + 3 };
@@ -135,15 +136,14 @@ static void place(const reader *in, double position[3]) {
     }
 }
 
-// Room grows with the lines, so that a wrong count costs little memory. It lies on huge pages,
-// since a large frame's page faults would take a quarter of the time.
+// Room grows with the lines, so that a wrong count costs little memory.
 static row *new_row(reader *in) {
     vz_buffer *rows = &in->rows;
     if (rows->size == rows->capacity) {
         const vz_comm comm = in->file->comm;
         const size_t own = vz_structure_slice(in->header.total, comm.rank, comm.size).count,
                      room = VZ_MIN(own, VZ_MAX(GROWTH * rows->size, FIRST_ROOM) / in->row_size + 1);
-        char *larger = vz_long_array(room, in->row_size);
+        char *larger = vz_huge_pages(room * in->row_size);
         if (rows->size > 0)
             memcpy(larger, rows->data, rows->size);
         free(rows->data);
