@@ -6,7 +6,7 @@
     name "_key", VZ_OPTION_TEXT, offsetof(vz_train_settings, data.label_keys[label])
 
 const vz_option vz_train_options[] = {
-    {DATA_KEY(data, NODE), "An extended XYZ file of labelled frames, or a list of files.",
+    {DATA_KEY(data, NODE), "Labelled frames in extended XYZ or an OUTCAR, or a list of files.",
      .required = true},
     {DATA_KEY(target, CHOICE), "What the model predicts: an energy with its forces, or a tensor.",
      .fallback = "energy",

@@ -1,5 +1,6 @@
 #include "io/structure/lammps/lammps.h"
 
+#include "core/huge_pages.h"
 #include "core/units.h"
 #include "io/structure/id_order.h"
 #include "io/structure/lammps/conventions.h"
@@ -12,7 +13,7 @@
 #define KCAL_PER_MOL (4.184 / VZ_EV_TO_KJ_PER_MOL) // eV
 
 enum { CARBON = 6 };
-enum { FIRST_ROOM = 1 << 21, GROWTH = 16 }; // bytes, and a factor
+enum { FIRST_ROOM = 1 << 25, GROWTH = 16 }; // bytes, and a factor
 
 // If further columns are wanted, a row ends with the line's own numbers, and room for these.
 enum { ID, FORCE, EXTRAS = FORCE + 3 };
@@ -135,15 +136,14 @@ static void place(const reader *in, double position[3]) {
     }
 }
 
-// Room grows with the lines, so that a wrong count costs little memory. It lies on huge pages,
-// since a large frame's page faults would take a quarter of the time.
+// Room grows with the lines, so that a wrong count costs little memory.
 static row *new_row(reader *in) {
     vz_buffer *rows = &in->rows;
     if (rows->size == rows->capacity) {
         const vz_comm comm = in->file->comm;
         const size_t own = vz_structure_slice(in->header.total, comm.rank, comm.size).count,
                      room = VZ_MIN(own, VZ_MAX(GROWTH * rows->size, FIRST_ROOM) / in->row_size + 1);
-        char *larger = vz_long_array(room, in->row_size);
+        char *larger = vz_huge_pages(room * in->row_size);
         if (rows->size > 0)
             memcpy(larger, rows->data, rows->size);
         free(rows->data);
@@ -191,6 +191,7 @@ static void make_atoms(reader *in, vz_structure *frame) {
     frame->has_masses = header->word[VZ_DUMP_MASS] >= 0;
     frame->has_charges = header->word[VZ_DUMP_CHARGE] >= 0;
     char *atoms = in->keeps_values ? vz_alloc(frame->count, sizeof(vz_atom)) : in->rows.data;
+    uint64_t hash = header->word[VZ_DUMP_ID] >= 0; // stays 0 without ids
     for (size_t i = 0; i < frame->count; i++) {
         const row *from = row_at(in, i);
         vz_atom atom = {.mass = from->mass,
@@ -199,9 +200,11 @@ static void make_atoms(reader *in, vz_structure *frame) {
                         .element = (uint8_t)from->element};
         memcpy(atom.position, from->position, sizeof atom.position);
         memcpy(atom.velocity, from->velocity, sizeof atom.velocity);
+        hash = (hash ^ (uint64_t)from->tag.id) * UINT64_C(0x100000001b3); // FNV's prime
         in->found.has_gaps |= from->tag.id != atom.id + 1;
         memcpy(atoms + i * sizeof atom, &atom, sizeof atom);
     }
+    in->file->id_hash = hash;
     frame->atoms = vz_realloc(atoms, frame->count, sizeof(vz_atom));
     if (!in->keeps_values)
         in->rows = (vz_buffer){0};
@@ -285,6 +288,7 @@ vz_status vz_lammps_dump_read(vz_structure_file *file, vz_structure *frame, bool
     if (!*found || !frame)
         return vz_text_read_rows(file->comm, &file->text, VZ_MAX(header->total, 0), NULL, NULL);
     VZ_TEXT_REQUIRE(&file->text, header->total > 0, "the frame has no atoms");
+    file->tick = !isnan(header->time) ? header->time : !isnan(header->step) ? header->step : 0;
     in.words = VZ_NEW(vz_word, header->words);
     const vz_structure_hints *hints = &file->hints;
     in.has_velocities = vz_dump_has_vector(header, VZ_DUMP_VX);
