@@ -72,18 +72,30 @@ static vz_status read_spacing(reader *in, spacing *grid) {
     return VZ_OK;
 }
 
+// The worth of a number's last digit. A short one, as in a table written by hand, counts as having
+// four decimals.
+static double last_digit(const char *word, double number) {
+    const char *point = strchr(word, '.'), *exponent = strpbrk(word, "eEdD");
+    const double decimals = point ? (double)strspn(point + 1, "0123456789") : 0;
+    const double power = exponent ? strtod(exponent + 1, NULL) : 0;
+    return fmin(pow(10, power - decimals), 1e-4 * fmax(fabs(number), 1));
+}
+
 static vz_status read_point(reader *in, const spacing *grid, vz_pair_table *table) {
     const vz_text *text = in->text;
     VZ_TRY(next_line(in));
     VZ_TEXT_REQUIRE(text, in->count > 0, "the table %s ends after %zu of its %lld points",
                     table->keyword, table->count, (long long)grid->count);
-    VZ_TEXT_REQUIRE(text, in->count == 4,
+    VZ_TEXT_REQUIRE(text, in->count >= 4,
                     "expected point %zu of %s: an index, r, the energy and the force",
                     table->count + 1, table->keyword);
     vz_table_point *point = &VZ_RESERVE(table->points, table->count + 1)[table->count];
     VZ_TRY(vz_text_real(text, in->words[1], "a distance", &point->r));
     VZ_TRY(vz_text_real(text, in->words[2], "an energy", &point->energy));
     VZ_TRY(vz_text_real(text, in->words[3], "a force", &point->force));
+    point->rounding =
+        in->energy_unit * (last_digit(in->words[2], point->energy) +
+                           (grid->power ? 0 : fabs(point->force) * last_digit(in->words[1], 0)));
     if (grid->power) {
         const double t = (double)table->count / (double)(grid->count - 1);
         point->r =
@@ -118,13 +130,45 @@ static vz_status check_forces(const char *path, const vz_pair_table *table) {
     return VZ_OK;
 }
 
+// The force's second derivative at a point, or at the nearest that has two neighbours.
+static double force_curvature(const vz_pair_table *table, size_t n) {
+    if (table->count < 3)
+        return 0;
+    const vz_table_point *p = &table->points[VZ_MIN(VZ_MAX(n, (size_t)1), table->count - 2)];
+    return 2 *
+           ((p[1].force - p->force) / (p[1].r - p->r) -
+            (p->force - p[-1].force) / (p->r - p[-1].r)) /
+           (p[1].r - p[-1].r);
+}
+
+// An energy's rounding, over the short step to the next point, would be a large error of the force
+// between them. So the energies follow the integral of the forces, as far as their digits allow.
+// The rule is the trapezoid's with its next term; where that term shows in the digits, they stay.
+static void restore_digits(vz_pair_table *table) {
+    for (size_t end = table->count; end > 1; end--) {
+        const size_t n = end - 2;
+        vz_table_point *low = &table->points[n];
+        const double step = low[1].r - low->r,
+                     bend = pow(step, 3) / 24 *
+                            (force_curvature(table, n) + force_curvature(table, n + 1));
+        const double integral = low[1].energy + step * (low->force + low[1].force) / 2 - bend;
+        if (fabs(bend) < low->rounding)
+            low->energy =
+                fmin(fmax(integral, low->energy - low->rounding), low->energy + low->rounding);
+    }
+}
+
+static bool is_point(const reader *in) {
+    return in->count >= 4 && strspn(in->words[0], "0123456789") == strlen(in->words[0]);
+}
+
 vz_status vz_pair_table_file_read(vz_text *text, vz_pair_table_file *file) {
     reader in = {text, 1};
     VZ_TRY(next_line(&in));
     VZ_REQUIRE(in.count > 0, "%s has no table", text->path);
     while (in.count > 0) {
         VZ_TEXT_REQUIRE(
-            text, in.count < 4,
+            text, !is_point(&in),
             "expected a table's keyword; does the table before have more points than its N?");
         VZ_TEXT_REQUIRE(text, !vz_pair_table_find(file, in.words[0]),
                         "a second table has the keyword %.40s", in.words[0]);
@@ -138,6 +182,7 @@ vz_status vz_pair_table_file_read(vz_text *text, vz_pair_table_file *file) {
         while (table->count < (size_t)grid.count)
             VZ_TRY(read_point(&in, &grid, table));
         VZ_TRY(check_forces(text->path, table));
+        restore_digits(table);
         VZ_TRY(next_line(&in));
     }
     return VZ_OK;
@@ -147,7 +192,7 @@ bool vz_pair_table_file_recognise(const char *head) {
     VZ_AUTO(vz_text_close) vz_text text = vz_text_of("", head);
     text.line_number = 1; // the reader will refuse wrong units
     reader in = {&text};
-    return next_line(&in) == VZ_OK && in.count > 0 && in.count < 4 && next_line(&in) == VZ_OK &&
+    return next_line(&in) == VZ_OK && in.count > 0 && !is_point(&in) && next_line(&in) == VZ_OK &&
            in.count >= 2 && strcmp(in.words[0], "N") == 0 && isdigit((unsigned char)*in.words[1]);
 }
 

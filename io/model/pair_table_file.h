@@ -6,6 +6,7 @@
 
 typedef struct {
     double r, energy, force; // Å, eV, eV/Å
+    double rounding;         // eV; how far the file's digits leave the energy open
 } vz_table_point;
 
 typedef struct {

@@ -71,6 +71,27 @@ def test_formulas_and_their_tables_agree():
         assert found.get_forces() == pytest.approx(exact.get_forces(), abs=1e-6)
 
 
+@pytest.mark.parametrize(("form", "points"), [(".4f", 701), (".6f", 5000), (".5e", 2000)])
+def test_few_digits_do_not_roughen_the_forces(form, points):
+    """LAMMPS also passes over words after the keyword, further columns and carriage returns."""
+    r = np.linspace(1, 8, points)
+    curve = born_mayer("Na", "Cl", r + 1e-20j)
+    rows = zip(r, curve.real, -curve.imag / 1e-20, strict=True)
+    Path("short.table").write_text(
+        f"A is for all pairs\nN {points}\n\n"
+        + "".join(
+            f"{n} {x:{form}} {e:{form}} {f:{form}} 0\n" for n, (x, e, f) in enumerate(rows, 1)
+        ),
+        newline="\r\n",
+    )
+    table = {"kind": "table", "file": "short.table", "pairs": dict.fromkeys(PAIRS, "A")}
+    formula = {"kind": "buckingham", "pairs": dict.fromkeys(PAIRS, BORN_MAYER["pairs"]["Na-Cl"])}
+    found, exact = (evaluate(salt(True), pairs | {"cutoff": 5}) for pairs in (table, formula))
+    # The file rounds each of an atom's twenty-odd forces by up to 5e-5 eV/Å.
+    assert found.get_forces() == pytest.approx(exact.get_forces(), abs=5e-4)
+    assert found.get_potential_energies() == pytest.approx(exact.get_potential_energies(), abs=1e-3)
+
+
 @pytest.mark.skipif(not lammps.PROGRAM, reason="needs lammps")
 def test_against_lammps():
     atoms = salt(True)
@@ -150,6 +171,16 @@ def test_a_pair_within_its_barrier_is_told(keys):
             **{"device": "cpu"} | keys,
         )
         assert ("within the barrier" in result.stdout + result.stderr) == is_told
+
+
+@pytest.mark.parametrize("most", [2, 100])
+def test_a_relaxation_that_collapses_tells_why(most):
+    """It runs out of evaluations, or else its forces overflow."""
+    structure = write("in.xyz", [Atoms("Cl2", [[0, 0, 0], [1, 0, 0]])])
+    result = verlitz(
+        "relax", structure=structure, potential=BUCKINGHAM, max_evaluations=most, status=1
+    )
+    assert "within the barrier" in result.stderr
 
 
 def test_swaps_keep_the_energy_of_a_new_evaluation():

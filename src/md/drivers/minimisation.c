@@ -7,6 +7,7 @@
 #include "md/thermo/thermo.h"
 #include "md/thermo/velocities.h"
 #include "minimise/relaxation.h"
+#include "system/range.h"
 
 #include <string.h>
 
@@ -49,6 +50,14 @@ static vz_checkpoint_group *provide_memory(vz_md *md) {
     return group;
 }
 
+// A relaxation may fail because atoms have fallen into a hole of the potential.
+static vz_status tell_excursion(vz_md *md) {
+    VZ_TRY(vz_system_fetch(&md->system));
+    vz_system_tell_excursion(&md->system, md->request.potential, md->request.monitor,
+                             &(bool){false});
+    return VZ_OK;
+}
+
 static vz_status save(vz_md *md, vz_relaxation *job, unsigned alerts) {
     const long long evaluations = vz_relaxation_evaluations(job);
     const bool has_failed = evaluations >= md->stage->relax.max_evaluations;
@@ -58,6 +67,7 @@ static vz_status save(vz_md *md, vz_relaxation *job, unsigned alerts) {
         VZ_TRY(vz_md_checkpoint(md));
     }
     vz_timer_lap(&md->timer, VZ_PHASE_OUTPUT);
+    VZ_TRY(has_failed ? tell_excursion(md) : VZ_OK);
     if (has_failed)
         return VZ_FAIL(VZ_FAILED,
                        "the largest force is still %.3g eV/Å after %lld evaluations; %sraise "
@@ -87,7 +97,9 @@ static vz_status relax(vz_md *md, bool is_kept) {
         VZ_TRY(save(md, &job, alerts));
         alerts = (md->request.monitor->should_stop() ? STOP : 0U) |
                  (vz_md_checkpoint_is_due(md) ? CHECKPOINT_DUE : 0U);
-        if (vz_relaxation_step(&job, &alerts, &md->timer) != VZ_OK)
+        const vz_status status = vz_relaxation_step(&job, &alerts, &md->timer);
+        VZ_TRY(isfinite(job.enthalpy + job.largest_force) ? VZ_OK : tell_excursion(md));
+        if (status != VZ_OK)
             return vz_error_context(VZ_FAILED, "the relaxation failed at evaluation %lld",
                                     vz_relaxation_evaluations(&job));
         const double done = log(first_force / job.largest_force) / log(first_force / fmax);
