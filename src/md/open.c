@@ -111,7 +111,6 @@ static vz_status resume(vz_md *md) {
     return VZ_OK;
 }
 
-// A fault in a late stage must show before the early ones have run.
 static bool has_ewald_sum(const vz_md *md) {
     const vz_potential *potential = md->request.potential;
     bool has_one = false;
@@ -120,6 +119,7 @@ static bool has_ewald_sum(const vz_md *md) {
     return has_one && vz_cell_periodic_count(&md->waiting.cell) > 0;
 }
 
+// A fault in a late stage must show before the early ones have run.
 static vz_status check_heat_current(const vz_md *md, const vz_md_stage *stage) {
     const char *name = vz_potential_passes_messages(md->request.potential);
     const bool measures = vz_samples_heat_current(stage) || vz_stage_has_spectrum(stage);

@@ -121,6 +121,31 @@ def test_a_run_meets_the_accuracy(plain_sums, simd):
         assert rms(found @ np.linalg.solve(cell, atoms.cell[:]) - forces) < 1e-5 * COULOMB
 
 
+def test_ions_far_from_a_slab():
+    """Beyond some 30 Å they see a uniform sheet, so a plain sum at that distance serves for all.
+    A mesh across the whole void would be refused as too large."""
+    near = random_ions(2, np.array([1, 1, 0], bool))
+    normal = np.cross(*near.cell[:2])
+    area, normal = np.linalg.norm(normal), normal / np.linalg.norm(normal)
+    moves = np.zeros(len(near))
+    moves[:3] = 1, 2, -1
+    near.positions += 32 * np.outer(moves, normal)
+    energies, forces = ewald(near, alpha=0.3)
+    q, distances = near.get_initial_charges(), [0, 17, 1e3, 1e6]
+    sheets = -np.pi * COULOMB / area * q * (np.abs(moves[:, None] - moves) @ q)
+    frames = [near.copy() for _ in distances]
+    for atoms, distance in zip(frames, distances, strict=True):
+        atoms.positions += distance * np.outer(moves, normal)
+    found = evaluate(frames, {"kind": "coulomb"})
+    for result, distance in zip(found, distances, strict=True):
+        expected = energies + distance * sheets
+        assert rms(result.get_forces() - forces) < 1e-5 * COULOMB
+        assert result.get_potential_energies() == pytest.approx(expected, abs=2e-5 * COULOMB)
+        assert -result.get_stress()[:3].sum() * result.get_volume() == pytest.approx(
+            expected.sum(), abs=5e-3, rel=1e-6
+        )
+
+
 def test_the_stress_follows_from_the_energy(plain_sums):
     """Coulomb's energy goes as 1/length, so the virial's trace is that energy, for a slab too."""
     frames, sums = plain_sums

@@ -3,6 +3,7 @@
 #include "accel/kernels/gpu/potentials/mesh.h"
 #include "potential/mesh/box.h"
 
+#include <limits.h>
 #include <string.h>
 
 struct vz_gpu_mesh {
@@ -59,6 +60,9 @@ vz_status vz_gpu_mesh_fit(vz_gpu_mesh *mesh, const vz_cell *cell) {
         return VZ_OK;
     const size_t lines = (size_t)box.points[0] * (size_t)box.points[1],
                  size = vz_scalar_size(mesh->settings.precision);
+    VZ_REQUIRE(lines * (size_t)box.points[2] <= INT_MAX,
+               "the mesh of particle-mesh Ewald has more than %d points, too many for one GPU",
+               INT_MAX);
     mesh->points = lines * (size_t)box.points[2];
     mesh->wave_count = lines * ((size_t)box.points[2] / 2 + 1);
     const vz_device_array arrays[] = {VZ_DEVICE_ARRAY(mesh->box_there, 1),

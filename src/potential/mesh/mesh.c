@@ -3,7 +3,7 @@
 
 #include "core/tensor.h"
 #include "potential/mesh/planes.h"
-#include "potential/mesh/slab.h"
+#include "potential/mesh/voids.h"
 
 #include <string.h>
 
@@ -64,23 +64,39 @@ static vz_span part_of(const vz_mesh *mesh, int thread) {
     return vz_span_of(0, mesh->count, 1, thread, mesh->planes.threads);
 }
 
-// Finds the slab's normal and middle, and returns its thickness.
-static double measure_slab(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms) {
-    vz_slab *slab = &mesh->slab;
-    const vz_lattice lattice = vz_cell_lattice(cell);
-    memcpy(slab->normal, lattice.normals[vz_slab_axis(cell)], sizeof slab->normal);
+static void find_ends(const vz_mesh *mesh, const vz_atom *atoms, vz_slab_extent *extent) {
     double ends[2] = {-VZ_MAX_COORDINATE, -VZ_MAX_COORDINATE}; // the top, and minus the bottom
     for (size_t i = 0; i < mesh->count; i++) {
-        const double z = vz_dot(slab->normal, atoms[i].position);
+        const double z = vz_dot(extent->normal, atoms[i].position);
         ends[0] = fmax(ends[0], z);
         ends[1] = fmax(ends[1], -z);
     }
     vz_comm_reduce_reals(mesh->planes.comm, VZ_GREATEST, ends, 2);
-    slab->middle = (ends[0] - ends[1]) / 2;
-    return ends[0] + ends[1];
+    extent->top = ends[0];
+    extent->bottom = -ends[1];
 }
 
-static void correct_slab(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms) {
+// Closes the slab's voids, finds its normal and middle, and returns its thickness with the gap.
+static double measure_slab(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms,
+                           const double *charges, vz_closed_voids *closed) {
+    const vz_lattice lattice = vz_cell_lattice(cell);
+    const int axis = vz_slab_axis(cell);
+    vz_slab_extent extent = {.area = vz_slab_area(&lattice, axis),
+                             .gap = vz_slab_gap(cell, &mesh->settings),
+                             .spacing = mesh->spacing};
+    memcpy(extent.normal, lattice.normals[axis], sizeof extent.normal);
+    find_ends(mesh, atoms, &extent);
+    *closed = vz_voids_close(mesh->planes.comm, &extent, atoms, charges, mesh->count);
+    if (closed->atoms)
+        find_ends(mesh, closed->atoms, &extent);
+    memcpy(mesh->slab.normal, extent.normal, sizeof extent.normal);
+    mesh->slab.middle = (extent.top + extent.bottom) / 2;
+    return extent.top - extent.bottom + extent.gap;
+}
+
+// `lacking` is NULL, or else the potentials of closed voids.
+static void correct_slab(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms,
+                         const double *lacking) {
     vz_slab *slab = &mesh->slab;
     vz_sum moments[3] = {{0}};
     for (size_t i = 0; i < mesh->count; i++) {
@@ -100,6 +116,7 @@ static void correct_slab(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atom
         double potential, field;
         vz_slab_correct(slab, vz_dot(slab->normal, atoms[i].position) - slab->middle, &potential,
                         &field);
+        potential += lacking ? lacking[i] : 0;
         mesh->fields[i].potential += potential;
         vz_add_scaled(mesh->fields[i].field, field, slab->normal);
         mesh->slab_energies[i] = mesh->given[i].charge * potential / 2;
@@ -181,8 +198,9 @@ vz_status vz_mesh_solve(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms
     vz_mesh_planes *planes = &mesh->planes;
     mesh->count = count;
     mesh->is_slab = vz_slab_axis(cell) >= 0;
-    const double period =
-        mesh->is_slab ? measure_slab(mesh, cell, atoms) + vz_slab_gap(cell, &mesh->settings) : 0;
+    VZ_AUTO(vz_closed_voids_free) vz_closed_voids closed = {0};
+    const double period = mesh->is_slab ? measure_slab(mesh, cell, atoms, charges, &closed) : 0;
+    atoms = closed.atoms ? closed.atoms : atoms;
     vz_mesh_box box;
     VZ_TRY(vz_mesh_box_make(cell, &mesh->settings, mesh->spacing, period, &box));
     vz_mesh_planes_fit(planes, &box);
@@ -204,7 +222,7 @@ vz_status vz_mesh_solve(vz_mesh *mesh, const vz_cell *cell, const vz_atom *atoms
     evaluate(mesh, VZ_MESH_POTENTIAL, mesh->fields);
     VZ_IN_PARTS(t, planes->threads, turn_slopes_into_fields(mesh, part_of(mesh, t)));
     if (mesh->is_slab)
-        correct_slab(mesh, cell, atoms);
+        correct_slab(mesh, cell, atoms, closed.potentials);
     return VZ_OK;
 }
 

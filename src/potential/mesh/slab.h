@@ -16,6 +16,9 @@ typedef struct {
 // The open direction of a slab, or −1.
 int vz_slab_axis(const vz_cell *cell);
 
+// Å²; of the cell whose open direction is `axis`.
+double vz_slab_area(const vz_lattice *lattice, int axis);
+
 // Å; the gap between a slab and its image that meets the settings' accuracy.
 double vz_slab_gap(const vz_cell *cell, const vz_mesh_settings *settings);
 
