@@ -115,7 +115,6 @@ static vz_status resume(vz_md *md) {
     return VZ_OK;
 }
 
-// A fault in a late stage must show before the early ones have run.
 static bool has_ewald_sum(const vz_md *md) {
     const vz_potential *potential = md->request.potential;
     bool has_one = false;
@@ -124,6 +123,7 @@ static bool has_ewald_sum(const vz_md *md) {
     return has_one && vz_cell_periodic_count(&md->waiting.cell) > 0;
 }
 
+// A fault in a late stage must show before the early ones have run.
 static vz_status check_heat_current(const vz_md *md, const vz_md_stage *stage) {
     const vz_term *charged = vz_potential_charge_term(md->request.potential);
     const char *name =
