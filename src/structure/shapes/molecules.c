@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define GRAMS_PER_CM3 1.66053906660 // in 1 u/Å³
 #define USUAL_CLEARANCE 2.0         // Å
 #define MARGIN 1.08                 // d over the clearance
 #define QUANTUM 0x1p-20             // Å, of a force
@@ -261,7 +260,7 @@ vz_status vz_pack_molecules(vz_comm comm, const vz_build_settings *settings, con
         join_pieces(cell, molecule);
     double volume = 0, box[3]; // the former of one copy
     for (int s = 0; s < molecule->count; s++)
-        volume += molecule->sites[s].mass * GRAMS_PER_CM3 / settings->density;
+        volume += molecule->sites[s].mass * VZ_U_PER_A3_TO_G_PER_CM3 / settings->density;
     const vz_reals *given = &settings->box;
     for (int a = 0; a < 3; a++)
         box[a] =
