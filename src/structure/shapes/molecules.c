@@ -1,5 +1,6 @@
 #include "structure/shapes/molecules.h"
 
+#include "core/units.h"
 #include "mpi/domains.h"
 #include "mpi/slices.h"
 #include "structure/edits/records.h"
