@@ -32,13 +32,18 @@ static bool is_run_file(const cli_command *command, const char *path) {
            (ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0));
 }
 
+// A file's name may hold a '=' if it starts like a path, as ./T=300/run.yaml does.
+static bool is_setting(const char *argument) {
+    return strchr(argument, '=') && !strchr("./", *argument);
+}
+
 // Several bare file names become a list.
 static vz_status list_files(const cli_command *command, char **arguments, vz_node *given) {
     vz_node *list =
         vz_node_append(given, &(vz_node){VZ_NODE_LIST, vz_format("%s", command->bare_key),
                                          .origin = vz_format("%s", "")});
     for (char **argument = arguments; *argument; argument++) {
-        if (strchr(*argument, '='))
+        if (is_setting(*argument))
             continue;
         VZ_REQUIRE(!is_run_file(command, *argument),
                    "the run file %s cannot stand beside other files; list those under '%s'",
@@ -58,7 +63,7 @@ static vz_status gather_settings(const cli_command *command, char **arguments, v
         VZ_REQUIRE(**argument != '-',
                    "'%s': settings are written key=value; see 'verlitz %s --help'", *argument,
                    command->name);
-        if (strchr(*argument, '=') && !strchr("./", **argument)) // ./T=300/run.yaml is a file
+        if (is_setting(*argument))
             continue;
         // Files stand together, so that the rest of a value without quotes is not taken for one.
         const bool is_further = command->takes_several_files && file && file == argument[-1];
@@ -76,7 +81,7 @@ static vz_status gather_settings(const cli_command *command, char **arguments, v
         VZ_TRY(vz_run_file_override(assignment, given));
     }
     for (char **argument = arguments; *argument; argument++)
-        if (strchr(*argument, '='))
+        if (is_setting(*argument))
             VZ_TRY(vz_run_file_override(*argument, given));
     return VZ_OK;
 }

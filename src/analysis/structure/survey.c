@@ -127,7 +127,8 @@ vz_status vz_survey_run(vz_analysis *job, vz_survey *survey) {
            &capacity);
     if (survey->width > 0) {
         vz_comm_reduce_reals(job->comm, VZ_SUM, survey->counts, survey->rows * survey->width);
-        vz_comm_reduce_reals(job->comm, VZ_SUM, (void *)survey->moments, 3 * survey->rows);
+        vz_comm_reduce_reals(job->comm, VZ_SUM, (void *)survey->moments,
+                             survey->rows * sizeof(vz_moment) / sizeof(double));
     }
     vz_comm_reduce_reals(job->comm, VZ_SUM, &survey->mean_volume, 1);
     survey->mean_volume /= (double)survey->rows;
