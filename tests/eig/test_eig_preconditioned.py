@@ -78,6 +78,38 @@ def test_a_stop_inside_a_preconditioned_round_resumes(later):
     assert int(re.search(r"from (\d+) products", printed)[1]) < 1.4 * products
 
 
+def silicon(cells):
+    return {"shape": "diamond", "element": "Si", "cells": cells, "lattice_constant": 5.431}
+
+
+def test_a_level_on_the_gaps_bound_is_kept():
+    """A perfect crystal has the bulk's threefold valence edge, which is also the gap's bound."""
+    keys = dict(structure=silicon(6), band="valence", spin_orbit=False, levels=3, seed=1)
+    found, products = solve(**keys)
+    assert found == pytest.approx([-0.015718] * 3, abs=1e-6)
+    assert products < solve(precision="double", **keys)[1]
+
+
+def test_the_window_holds_the_bands_start_while_the_block_is_far_from_it():
+    """The block first settles on a cluster 1.36 eV into the band."""
+    keys = dict(structure=silicon(2), band="valence", levels=6, seed=1)
+    found, products = solve(**keys)
+    expected, plain_products = solve(precision="double", **keys)
+    assert found == pytest.approx(expected, abs=1e-9)
+    assert products < 1.5 * plain_products
+
+
+def test_a_solve_whose_gap_was_sought_is_still_preconditioned_once_resumed():
+    keys = dict(DOT, structure={"shape": "dot", "cells": 6, "donors": "none"}, parameters="niquet")
+    expected, products = solve(**keys)
+    stop = verlitz("eig", max_steps=600, status=1, overwrite=True, **keys)
+    assert "are open" in stop.stderr  # so the search for the gap is over
+    printed = verlitz("eig", resume=True, **keys).stdout
+    with h5py.File("eig.h5") as file:
+        assert file["eigenvalues"][:] == pytest.approx(expected, abs=1e-9)
+    assert int(re.search(r"from (\d+) products", printed)[1]) < 1.2 * products
+
+
 def compare(seed):
     keys = random_keys(seed)
     levels, products = solve(**keys)

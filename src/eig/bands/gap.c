@@ -96,6 +96,24 @@ static void apply_strength(const seeker *s) {
     vz_space_update(s->search->job->space);
 }
 
+// A checkpoint cannot hold a strip, so a resumed search keeps to single vectors, and gets on
+// however short its launches are.
+static bool uses_strip(const vz_search *search) {
+    const vz_eig_job *job = search->job;
+    return job->method == VZ_FILTER && vz_space_is_host(job->space) && !job->resume &&
+           search->op->total_sites >= LEAST_SITES_FOR_STRIPS;
+}
+
+// Each lane of a strip takes the memory of one vector. The filter will need more than that.
+static vz_status reserve(const vz_search *search) {
+    VZ_TRY(vz_search_reserve(search));
+    if (!uses_strip(search))
+        return VZ_OK;
+    vz_space *space = search->job->space;
+    const int lanes = space->lanes[VZ_MIXED];
+    return vz_name_block(vz_space_reserve(space, VZ_FILTER_VECTORS + lanes, 0), (size_t)lanes);
+}
+
 static void start_run(seeker *s) {
     vz_search *search = s->search;
     apply_strength(s);
@@ -105,11 +123,8 @@ static void start_run(seeker *s) {
     s->lanczos = (vz_recurrence){vz_vector_new(space), vz_vector_new(space), 1, (double)INFINITY};
     vz_vector_randomise(s->lanczos.current, search->job->seed, search->streams++);
     vz_vector_normalise(s->lanczos.current);
-    // A strip takes less memory than the filter will. A checkpoint cannot hold it, so a resumed
-    // search keeps to single vectors, and gets on however short its launches are.
     vz_strip_lanczos_free(&s->strip);
-    if (search->job->method == VZ_FILTER && vz_space_is_host(space) && !search->job->resume &&
-        search->op->total_sites >= LEAST_SITES_FOR_STRIPS)
+    if (uses_strip(search))
         s->strip = vz_strip_lanczos_start(space, search->job->seed, search->streams++);
 }
 
@@ -317,7 +332,7 @@ static void measure_potential(seeker *s) {
 vz_status vz_seek_gap(vz_search *search, vz_eig_checkpoint *resumed, vz_band_edges *gap) {
     vz_atomistic *atoms = search->op->atoms;
     search->seeks_gap = true;
-    VZ_TRY(vz_search_reserve(search));
+    VZ_TRY(reserve(search));
     VZ_AUTO(free_seeker) seeker s = {search, atoms, atoms->potentials};
     atoms->potentials = VZ_NEW(double, search->op->sites);
     measure_potential(&s);

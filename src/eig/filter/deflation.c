@@ -53,9 +53,12 @@ static void subtract_chunk(void *context, size_t begin, size_t end) {
             arrays[r % 2][(first + r / 2) * p->row + n] -= (float)z[r * p->row + n];
 }
 
-static bool is_removed(const vz_filtering *f, vz_eigenpair pair, int lane) {
+// Whether a column is projected out of a lane. The lane's centre may lie above its own Ritz value,
+// and must not decide: a column that is projected out of itself loses its level.
+static bool is_removed(const vz_filtering *f, const vz_eigenpair *pairs, size_t column, int lane) {
     const vz_window window = f->polynomial->window;
-    return pair.energy > window.low && pair.energy < f->strip.lanes[lane].pair.energy &&
+    const vz_eigenpair pair = pairs[column];
+    return pair.energy > window.low && pair.energy < pairs[f->strip.lanes[lane].column].energy &&
            pair.residual < ROUGHEST * (window.high - pair.energy);
 }
 
@@ -91,7 +94,7 @@ static void deflate(const vz_filtering *f, const vz_eigenpair *pairs) {
     vz_comm_reduce_reals(op->comm, VZ_SUM, overlaps, p.sum_count);
     for (size_t j = 0; j < f->block->count; j++)
         for (int l = 0; l < f->strip.count; l++)
-            for (size_t age = 0; age < 2 && is_removed(f, pairs[j], l); age++)
+            for (size_t age = 0; age < 2 && is_removed(f, pairs, j, l); age++)
                 weigh(&p, overlaps, j, age * row + (size_t)l);
     vz_operator_sweep(op, NULL, site_bytes, subtract_chunk, &p);
 }
@@ -102,7 +105,7 @@ static double fastest_rate(const vz_filtering *f, const vz_eigenpair *pairs) {
     double rate = 0;
     for (size_t j = 0; j < f->block->count; j++)
         for (int l = 0; l < f->strip.count; l++)
-            if (is_removed(f, pairs[j], l))
+            if (is_removed(f, pairs, j, l))
                 rate = fmax(rate, vz_window_rate(window, pairs[j].energy));
     return rate;
 }

@@ -14,7 +14,13 @@ enum { BOUNDING_STEPS = 32, MOST_STALLS = 1 };
 // K pulls some far states of the other band to just beyond these distances from a centre, in eV.
 #define WIDEST_CONDUCTION_WINDOW 1.6
 #define WIDEST_VALENCE_WINDOW 1.2
+// The band may start before the first settled pair, with levels that the block has not seen yet. So
+// that they are still amplified, the gap's bound must lie within this share of those distances.
+#define FARTHEST_GAP_END 0.75
 #define SETTLED_RESIDUAL 0.1 // eV
+// A level may lie on the gap's bound, as in a perfect crystal, and its Ritz value a little inside
+// the gap. Within this many eV it is still its own centre, without which it cannot converge.
+#define GAP_END_ERROR 1e-3
 // A round may always plan for the sum of these gains; see useful_degree().
 #define LEAST_USEFUL_GAIN 2.0
 #define EXTRA_GAIN 2.5
@@ -57,8 +63,9 @@ static void find_bounds(vz_search *search, vz_preconditioning *shared) {
     shared->top = ends[1] + BOUND_PADDING * (ends[1] - ends[0]);
 }
 
+// A resumed solve knows its gap from the checkpoint, and not from the job.
 static bool suits(const vz_search *search, const vz_plan *plan, const vz_plan_history *history) {
-    return search->op->atoms && search->job->clearance > 0 &&
+    return search->job->edge_was_sought && search->gap_end > search->gap_start &&
            vz_space_is_host(search->job->space) && plan->precision == VZ_MIXED &&
            history->stalls <= MOST_STALLS && history->is_checking == 0;
 }
@@ -86,10 +93,11 @@ vz_preconditioned_round vz_precondition_round(vz_search *search, const vz_plan *
     // The plan may have cut its margin to suit the edge, which this window does not reach.
     const double high = fmax(plan->window.high, history->reach + history->margin);
     const double start = start_of_band(search, pairs, count);
+    const double widest = search->op->negated ? WIDEST_VALENCE_WINDOW : WIDEST_CONDUCTION_WINDOW;
     const double low =
-        fmax(search->edge + SPARED_GAP_SHARE * (search->gap_end - search->edge),
-             high - (search->op->negated ? WIDEST_VALENCE_WINDOW : WIDEST_CONDUCTION_WINDOW));
+        fmax(search->edge + SPARED_GAP_SHARE * (search->gap_end - search->edge), high - widest);
     if (shared->is_unsafe || !suits(search, plan, history) ||
+        high - search->gap_end > FARTHEST_GAP_END * widest ||
         !(start < high && start - low >= LEAST_GAP_SHARE * (high - low)))
         return (vz_preconditioned_round){0};
     if (shared->top == shared->bottom) {
@@ -105,7 +113,7 @@ vz_preconditioned_round vz_precondition_round(vz_search *search, const vz_plan *
     if (!(share < 0.9))
         return (vz_preconditioned_round){0};
     const double degree = fmin(share * plan->degree, useful_degree(plan, history, window));
-    return (vz_preconditioned_round){window, ceil(degree), start};
+    return (vz_preconditioned_round){window, ceil(degree), start - GAP_END_ERROR};
 }
 
 double vz_preconditioned_centre(const vz_preconditioned_round *round, vz_eigenpair pair) {
