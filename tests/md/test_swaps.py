@@ -121,15 +121,18 @@ def assert_trials_have_the_energies_of_the_engine(tolerance):
     assert np.ptp(rows["conserved_energy"]) < tolerance
 
 
+ONE_ELEMENT = {"spherical", "lj-tail", "morse", "table"}
+FIXED_CHARGES = {"coulomb-direct", "lj-ions", "sum-charged-metals", "pme-buckingham", "pme-lj"}
+
+
 @pytest.mark.parametrize(
-    "name",
-    sorted({path.stem for path in EXAMPLES.glob("*.yaml")} - {"spherical", "lj-tail", "sevennet"}),
+    "name", sorted({path.stem for path in EXAMPLES.glob("*.yaml")} - ONE_ELEMENT - {"sevennet"})
 )
 def test_each_potential(name):
     elements = example(name)
     swaps = {"every": 1, "trials": 6, "alone": True}
     stages = [{"steps": 2}]
-    if name not in ("coulomb-direct", "lj-ions", "sum-charged-metals"):
+    if name not in FIXED_CHARGES:
         potentials = dict.fromkeys(elements, 0)
         stages.append({"steps": 2, "swaps": {**swaps, "chemical_potentials": potentials}})
     keys = {"temperature": 20000, "precision": "double", "seed": 1, "output": "run", **EVERY_STEP}
