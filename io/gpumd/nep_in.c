@@ -47,6 +47,7 @@ static const keyword keywords[] = {
     {"save_potential", EVOLUTION},
     {"output_interval", EVOLUTION},
     {"model_type", MODE},
+    {"mode", MODE}, // its older name
     {"charge_mode", SHAPE},
     {"atomic_v", NEUTRAL, 0, "tensors of single atoms cannot be fitted"},
     {"lambda_shear", NEUTRAL, 1, "all components of the virial have one weight"},
@@ -203,6 +204,7 @@ static vz_status write_loss(const vz_gpumd_script *script, bool is_tensor, vz_gp
 static vz_status write_training(const vz_gpumd_script *script, vz_gpumd_writer *to) {
     to->result->command = "train";
     int64_t target = 0;
+    VZ_TRY(read_integers(script, "mode", 1, 0, 2, &target));
     VZ_TRY(read_integers(script, "model_type", 1, 0, 2, &target));
     if (target)
         vz_gpumd_key(to, "target: %s", target == 1 ? "dipole" : "polarizability");

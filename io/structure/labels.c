@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #define LARGEST_WEIGHT 1e9
+#define NEUTRAL 1e-3     // e
 #define NO_VIRIAL (-1e6) // what GPUMD writes for one that is missing
 
 const char *const vz_label_words[] = {"energy", "forces", "virial",         "stress",
@@ -132,6 +133,9 @@ static vz_status parse_pair(vz_labels *labels, const char *key, char *value) {
     for (size_t entry = 0; entry < VZ_COUNT(weight_keys); entry++)
         if (strcasecmp(key, weight_keys[entry].key) == 0)
             return parse_weight(entry, value, found);
+    double charge;
+    if (strcasecmp(key, "charge") == 0 || strcasecmp(key, "total_charge") == 0)
+        found->is_charged |= vz_parse_real(value, &charge) && fabs(charge) > NEUTRAL;
     if (strcasecmp(key, "config_type") == 0 && strcasecmp(value, "IsolatedAtom") == 0)
         found->is_isolated = true;
     else

@@ -42,6 +42,7 @@ typedef struct {
     double frame_weight, weights[VZ_LABEL_KINDS];
     bool has_weight[VZ_LABEL_KINDS];
     bool is_isolated; // by MACE's config_type=IsolatedAtom
+    bool is_charged;  // by a `charge` or `total_charge` that is not zero
     vz_buffer keys;   // the names of the labels and of all else but the atoms, each after a blank
 } vz_found_labels;
 

@@ -159,7 +159,15 @@ static vz_status prepare(study *work) {
     VZ_TRY(vz_statics_survey(job, &job->atoms, &work->survey));
     if (work->settings->quasiharmonic)
         return vz_statics_relax(job, work->settings->pressure, &job->atoms);
+    const int periodic = vz_cell_periodic_count(&job->atoms.cell);
     vz_open_vacuum(&job->atoms, work->survey.cutoff);
+    // Coulomb forces crossed that vacuum, so opening it changes them.
+    if (!isfinite(work->survey.range) && vz_cell_periodic_count(&job->atoms.cell) < periodic) {
+        VZ_TRY(vz_statics_survey(job, &job->atoms, &work->survey));
+        if (work->survey.largest_force > RELAXED)
+            job->monitor->note("no Coulomb forces cross the vacuum here, so relax the structure "
+                               "with a 'pbc' that is false across it");
+    }
     tell_unrelaxed(job, &work->survey);
     return VZ_OK;
 }

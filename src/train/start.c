@@ -7,6 +7,7 @@
 #include "io/model/nep_file.h"
 #include "io/restart.h"
 #include "linalg/lapack.h"
+#include "train/data/teacher.h"
 #include "train/model/subset.h"
 
 #include <string.h>
@@ -221,8 +222,7 @@ static void note_idle_keys(const vz_train *train) {
     for (size_t k = 0; k < VZ_COUNT(keys); k++)
         if (keys[k].is_idle && vz_node_find(train->request.given, keys[k].key))
             train->request.monitor->note("%s has no effect, since %s", keys[k].key, keys[k].reason);
-    if (train->neural.model.charge_mode && !train->data.has_born_charges &&
-        !train->request.settings->start)
+    if (train->neural.model.charge_mode && !train->data.has_born_charges)
         train->request.monitor->note(
             "'data' has no Born charges, so the charges' overall sign is arbitrary and ε∞ stays 1; "
             "the model will suit dynamics, but no electric field");
@@ -246,6 +246,18 @@ static vz_status check_target(const vz_train_request *request) {
         VZ_REQUIRE(!vz_node_find(request->given, keys[k]), "%s: does not apply to target=%s",
                    keys[k], vz_model_targets[target]);
     return VZ_OK;
+}
+
+// Forces do not pin the Born charges, so without labels those of the start would drift. A model
+// whose ε∞ is 1 was fitted to none.
+static vz_status keep_born_charges(vz_train *train, const vz_potential *start) {
+    const vz_neural *neural = vz_charge_model_of(start);
+    if (!neural || *neural->model.born_scale == 1 || train->data.has_born_charges)
+        return VZ_OK;
+    train->data.has_born_charges = true;
+    vz_buffer_print(&train->data.label_names, "; Born charges from 'start'");
+    return vz_teacher_label_born_charges(train->comm, start, train->request.simd,
+                                         vz_dataset_fitted(&train->data));
 }
 
 vz_status vz_train_start(vz_comm comm, const vz_train_request *request, vz_train *train) {
@@ -273,6 +285,7 @@ vz_status vz_train_start(vz_comm comm, const vz_train_request *request, vz_train
     VZ_TRY(train->version == 1 ? ignore_weights(train)
                                : vz_sampling_apply_weights(data, request->monitor));
     VZ_TRY(make_model(train, &start));
+    VZ_TRY(keep_born_charges(train, &start));
     VZ_REQUIRE(vz_train_is_plain(train) || keys->ensemble <= 0,
                "ensemble: is for models of the energy alone");
     const vz_frame_format format = vz_parallel_fit_format(&train->neural.model, &data->types,

@@ -7,12 +7,15 @@ import ase.io
 import h5py
 import numpy as np
 import pytest
+from ase import Atoms
 from ase.build import bulk
+from charge_models import PolarizabilityNep
 from harness import refusal, verlitz
 from results import columns, thermo
 
 MV2, BOLTZMANN, COULOMB, LIGHT = 103.642697, 8.617333262e-5, 14.399645, 2997.92458
 IDEAL = {"kind": "lj", "epsilon": 1e-12, "sigma": 0.1, "cutoff": 0.2}
+MORSE = {"d0": 6, "alpha": 2, "r0": 1}
 SALT, STIFFNESS = bulk("NaCl", "rocksalt", a=5.6, cubic=True), 3
 
 
@@ -100,3 +103,25 @@ def test_what_would_mislead_is_refused():
     oscillate(stages=[{"steps": 300}, {"steps": 4000, "thermo_every": 36, "coupling_time": 2000}])
     assert "choose the 'stage'" in refusal("analyze", "run.h5md", kind="dielectric")
     assert "lower thermo_every" in refusal("analyze", "run.h5md", kind="infrared", stage=2)
+
+
+def test_a_molecule_has_its_sum_rule_and_no_folded_line():
+    ase.io.write("in.xyz", Atoms("HO", [[0, 0, 0], [0.6, 0.6, 0.53]]))
+    bond = {"kind": "morse", "cutoff": 6, "pairs": dict.fromkeys(["H-H", "H-O", "O-O"], MORSE)}
+    keys = dict(structure="in.xyz", potential=bond, temperature=30, timestep=0.1, steps=9000)
+    keys |= dict(output="run", overwrite=True, seed=1, device="cpu", trajectory_every=0)
+    verlitz("md", **keys, charges={"H": 0.4, "O": -0.4}, dipole=True, thermo_every=10)
+    found, mass = analyze("infrared")[0], MV2 / (1 / 1.008 + 1 / 15.999)
+    area = found["cross_section"].sum() * found["frequency"][1] / 1000
+    assert area == pytest.approx(np.pi * COULOMB * 0.4**2 / (3 * mass * LIGHT), rel=0.01)
+    # The line at 110 THz would show at 33 THz, and a model has no current that could tell.
+    model = PolarizabilityNep().write("alpha.txt")
+    verlitz("md", **keys, polarizability=model, thermo_every=70)
+    assert "lower thermo_every" in refusal("analyze", "run.h5md", kind="raman")
+
+
+def test_a_lost_dipole_gives_no_polarisation():
+    oscillate(steps=10)
+    with h5py.File("run.h5md", "r+") as file:
+        file["thermo/dipole_x"][-1] = np.nan
+    assert "left their sites" in refusal("analyze", "run.h5md", kind="polarisation")

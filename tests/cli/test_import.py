@@ -13,6 +13,7 @@ import pytest
 import yaml
 from ase import build
 from ase.calculators.lj import LennardJones
+from charge_models import DipoleNep, PolarizabilityNep
 from harness import command_line, refusal, verlitz
 
 EDGE = 5.3
@@ -309,6 +310,36 @@ def test_text_stays_text_and_paths_follow_the_output():
     keys = yaml.safe_load(text)
     assert set(keys) == {"structure", "potential", "trajectory_velocities", "stages"}
     assert keys["potential"] == f"../jobs/{name}" and "热浴" in text
+
+
+@pytest.mark.parametrize(
+    "key, kind", [("dipole", DipoleNep), ("polarizability", PolarizabilityNep)]
+)
+def test_a_field_lasts_one_run_and_a_second_model_is_recorded(key, kind):
+    pair = ase.Atoms("OH", [[0, 0, 0], [2, 1, 1]], cell=[20] * 3, pbc=True)
+    pair.arrays |= {"group": np.zeros(2, int), "charge": np.array([-1.0, 1.0])}
+    pair.write("model.xyz")
+    Path("lj.txt").write_text("lj 2 O H\n" + 4 * "1e-12 0.1 1\n")
+    kind().write("tensor.txt")
+    lines = ["potential tensor.txt", "velocity 1e-9", "time_step 0.5", "ensemble nve"]
+    lines += ["add_efield 0 0 0 0 0.2", f"dump_{key} 4", "run 4", "ensemble nve", "run 4"]
+    run(START + "\n".join(lines))
+    with h5py.File("md.h5md") as file:
+        work = (0.2 * 2) ** 2 / 2 * (1 / pair.get_masses()).sum() / 103.6427
+        assert file["thermo/field_work"][-1] == pytest.approx(work, rel=1e-3)
+        assert file[f"thermo/{key}_{'x' if key == 'dipole' else 'xx'}"][0] != 0
+
+
+@pytest.mark.parametrize(
+    "line, key, value",
+    [
+        ("model_type 1", "target", "dipole"),
+        ("mode 2", "target", "polarizability"),
+        ("charge_mode 2", "charge_mode", 2),
+    ],
+)
+def test_nep_in_chooses_the_kind_of_model(line, key, value):
+    assert translated(f"type 1 Ar\n{line}", "nep.in")[key] == value
 
 
 def test_nep_in_fits_a_model_of_its_shape():

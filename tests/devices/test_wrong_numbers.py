@@ -57,7 +57,7 @@ def files():
         ("advance_atoms 0 double 4 10 nan", "a Verlet step"),
         ("scale_velocities 0 double 3 10 1.000001", "after rescaling"),
         ("thermostat_atoms 0 double 5 10 0", "after the thermostat"),
-        ("restrain_atoms 1 double 0 1 1.001", "a force at a wall"),
+        ("restrain_atoms 1 double 0 1 1.001", "a force from an electric field"),
         ("blend_forces 1 double 0 1 1.001", "a switched force"),
         ("record_signals 6 float 0 1 1.01", "the spectral heat current"),
         ("transform_signals 7 double 0 1 1.01", "the spectral heat current"),

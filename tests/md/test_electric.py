@@ -57,6 +57,13 @@ def test_free_ions_fall_along_the_field(device):
     assert abs(rows["conserved_energy"]).max() < 1e-9
 
 
+def test_friction_gives_a_charged_whole_its_drift_current():
+    ase.io.write("in.xyz", Atoms("Na", cell=[9, 9, 9], pbc=True))
+    keys = dict(structure="in.xyz", potential=IDEAL, charges={"Na": 1}, dipole=True, steps=1000)
+    md(**keys, ensemble="langevin", temperature=0, coupling_time=100, electric_field=FIELD.tolist())
+    assert vector(thermo(), "current")[-1] == pytest.approx(100 * FIELD / (22.99 * MV2), rel=0.01)
+
+
 def test_a_relaxation_displaces_tethered_ions():
     atoms = Atoms("NaCl", [[0, 0, 0], [3, 4, 5]])
     ase.io.write("in.xyz", atoms)

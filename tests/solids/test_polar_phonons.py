@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from ase import Atoms
 from ase.build import bulk
 from charge_models import ChargedNep
-from lattice_sums import THZ, run
+from lattice_sums import THZ, relaxed, run
 
 COULOMB = 14.399645
 IONS = [
@@ -56,3 +57,9 @@ def test_predicted_charges_against_phonopy_and_a_longer_supercell():
     assert abs(found["frequencies"][1] - found["frequencies"][0]).max() > 0.3
     exact = run("phonons", atoms, model, qpoints=points[4], supercell=[17, 2, 1])
     assert found["frequencies"][4] == pytest.approx(exact["frequencies"][0], abs=0.02)
+
+
+def test_a_polar_slab_is_checked_with_its_vacuum_open():
+    slab = Atoms("NaCl", [[0, 0, 0], [0, 0, 2.6]], cell=[5, 5, 14], pbc=True)
+    slab = relaxed(slab, IONS)
+    assert "it has a force of" in run("phonons", slab, IONS, supercell=[1, 1, 1], mesh=2)["notes"]

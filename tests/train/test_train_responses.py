@@ -76,6 +76,24 @@ def test_a_model_has_no_error_on_its_own_labels(target):
     assert target in TEACHERS or re.search(r"ε∞ is 1.69\b", result.stdout)
 
 
+def test_a_start_keeps_its_born_charges_where_the_data_has_none():
+    start, plain = ChargedNep(1).write("start.txt"), write_frames("plain.xyz", 12, 0)
+    lj = {"kind": "lj", "epsilon": 0.05, "sigma": 1.6, "cutoff": 4}
+    keys = dict(data=plain, teacher=lj, start=start, steps=60, seed=1)
+    assert "Born charges from 'start'" in verlitz("train", born_weight=5, ranks=2, **keys).stdout
+    verlitz("train", born_weight=0, output="free", **keys)
+    before, held, free = (
+        np.array([frame.columns["born_charges"] for frame in evaluate(plain, model, "own")])
+        for model in (start, "train.model", "free.model")
+    )
+    assert (held - before).std() < 0.3 * (free - before).std()
+
+
+def test_charged_frames_are_refused():
+    Path("ion.xyz").write_text("2\nenergy=-1 charge=-1\nO 0 0 0\nH 1 0 0\n")
+    assert "frame 0: has a total charge" in refusal("train", data="ion.xyz", charge_mode=1)
+
+
 def test_a_fit_with_charges_resumes():
     keys = dict(data=write_frames("plain.xyz", 8, 0), teacher=ChargedNep(1).write("teacher.txt"))
     keys |= dict(charge_mode=1, steps=20, **SMALL)

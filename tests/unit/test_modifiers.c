@@ -29,6 +29,7 @@ static const char *const examples[][2] = {
                        "charges.Cu=1 electric_field=[0.1,0,0.2]"},
     {"dipole",
      "ensemble=npt pressure_time=200 charges.Au=-1 charges.Cu=1 dipole=true thermo_every=3"},
+    {"force_variance", "charges.Au=-1 charges.Cu=1 dipole=true thermo_every=2"},
     {"drag", "ensemble=nvt move.low=[0,1e-3,0]"},
     {"swaps", "ensemble=npt pressure_time=200 swaps.every=3 swaps.trials=4"},
     {"swaps", "swaps.every=2 swaps.trials=4 swaps.chemical_potentials.Au=0 "

@@ -33,10 +33,6 @@ static vz_status sum_parts(const vz_thermo_series *series, moments parts[ROWS]) 
     for (int a = 0; a < 3; a++) {
         VZ_AUTO_FREE double *dipole =
             vz_thermo_series_column(series, "dipole", vz_vector_endings[a]);
-        VZ_REQUIRE(!isnan(dipole[series->rows - 1]),
-                   "%s has no dipole there, since atoms with Born charges have left their sites; a "
-                   "liquid needs a dipole model or fixed charges",
-                   series->path);
         for (int64_t n = 0; n < series->rows; n++) {
             moments *part = &parts[vz_slice_owner(series->rows, n, ROWS)];
             part->count += a == 0;
@@ -90,6 +86,7 @@ static vz_status find_dielectric(vz_analysis *job) {
     VZ_TRY(vz_thermo_series_state(job, &series, &state));
     VZ_REQUIRE(state.volume > 0, "%s: kind=dielectric needs a cell that repeats in all directions",
                series.path);
+    VZ_TRY(vz_thermo_series_check_dipole(&series));
     double epsilon_infinity = 1;
     if (vz_thermo_series_has(&series, "epsilon_infinity"))
         vz_thermo_series_read(&series, "epsilon_infinity", "", 0, 1, &epsilon_infinity);

@@ -33,6 +33,7 @@ static double *add_means(vz_table *table, const vz_thermo_series *series, const 
 static vz_status find_polarisation(vz_analysis *job) {
     VZ_AUTO(vz_thermo_series_close) vz_thermo_series series = {0};
     VZ_TRY(vz_thermo_series_open(job, "polarisation_x", "dipole=true in a periodic cell", &series));
+    VZ_TRY(vz_thermo_series_check_dipole(&series));
     vz_table *table = &job->table;
     const int64_t bins = job->settings->bins;
     table->rows = (size_t)VZ_MIN(bins == VZ_UNSET ? USUAL_BINS : bins, series.rows);

@@ -15,11 +15,9 @@
 #define WAVENUMBER 33.35641 // 1/cm in one THz
 #define ANGSTROMS_PER_CM 1e8
 #define ALIASED 0.02 // of the spectrum in its top tenth
-// Of the current's mean square. Differences of the dipole keep at least (2/π)² of what they
-// resolve.
-#define LEAST_RESOLVED 0.4
 
-enum { USUAL_SEGMENTS = 8 };
+// An element's fastest vibration is up to about twice its root-mean-square frequency.
+enum { USUAL_SEGMENTS = 8, ROWS_PER_PERIOD = 4 };
 
 typedef struct {
     vz_thermo_series series;
@@ -33,12 +31,31 @@ static void free_study(study *work) {
     vz_power_spectrum_free(&work->second);
 }
 
+static vz_status refuse_aliases(const study *work, double longest_interval) {
+    return VZ_FAIL(VZ_BAD_INPUT,
+                   "%s: rows %g fs apart miss the fastest vibrations, which would be folded into "
+                   "the spectrum; run with a lower thermo_every, for rows under %.2g fs apart",
+                   work->series.path, work->state.interval, longest_interval);
+}
+
+// A folded line can land anywhere, so the spectrum does not show it. The forces do: ⟨F²/m⟩ = kT
+// ⟨ω²⟩.
+static vz_status check_interval(const study *work) {
+    const double variance = vz_thermo_series_mean(&work->series, "force_variance"),
+                 period = 2 * M_PI * sqrt(VZ_BOLTZMANN * work->state.temperature / variance);
+    VZ_TRY(vz_h5_status(work->series.source.h5));
+    return work->state.interval > period / ROWS_PER_PERIOD
+               ? refuse_aliases(work, period / ROWS_PER_PERIOD)
+               : VZ_OK;
+}
+
 // Also adds the two columns of frequencies.
 static vz_status begin(vz_analysis *job, const char *column, const char *key, study *work) {
     VZ_AUTO_FREE char *feature = vz_format("kind=%s", job->table.kind);
     VZ_TRY(vz_fourier_load(feature));
     VZ_TRY(vz_thermo_series_open(job, column, key, &work->series));
     VZ_TRY(vz_thermo_series_state(job, &work->series, &work->state));
+    VZ_TRY(check_interval(work));
     const int64_t steps = work->series.rows - 1;
     const double interval = work->state.interval,
                  usual =
@@ -59,13 +76,6 @@ static vz_status begin(vz_analysis *job, const char *column, const char *key, st
         wavenumber[m] = frequency[m] * WAVENUMBER;
     }
     return VZ_OK;
-}
-
-static vz_status refuse_aliases(const study *work) {
-    return VZ_FAIL(VZ_BAD_INPUT,
-                   "%s: rows %g fs apart miss the fastest vibrations, which would be folded into "
-                   "the spectrum; run with a lower thermo_every",
-                   work->series.path, work->state.interval);
 }
 
 // A peak is the highest point within 8% of its frequency, and has 5% of the highest's height.
@@ -98,7 +108,7 @@ static vz_status finish(vz_analysis *job, const study *work, const double *value
     }
     VZ_REQUIRE(area > 0, "%s: the signal is constant, or not a number", work->series.path);
     if (top > ALIASED * area)
-        return refuse_aliases(work);
+        return refuse_aliases(work, 0.8 * work->state.interval);
     say_peaks(job, values);
     const double *wavenumber = job->table.columns[1].values;
     vz_analysis_say(job, "range", "up to %.0f/cm, with lines %.3g/cm wide, from %zu segments",
@@ -106,29 +116,11 @@ static vz_status finish(vz_analysis *job, const study *work, const double *value
     return VZ_OK;
 }
 
-// A crystal's narrow lines can be folded to anywhere, but the dipole then lags behind its current.
-static bool resolves_current(const study *work) {
-    double of_steps = 0, of_current = 0;
-    for (int a = 0; a < 3; a++) {
-        VZ_AUTO_FREE double *dipole = vz_thermo_series_column(&work->series, "dipole",
-                                                              vz_vector_endings[a]),
-                            *current = vz_thermo_series_column(&work->series, "current",
-                                                               vz_vector_endings[a]);
-        for (int64_t n = 1; n < work->series.rows && !isnan(dipole[n]); n++) {
-            of_steps += pow((dipole[n] - dipole[n - 1]) / work->state.interval, 2);
-            of_current += pow(current[n], 2);
-        }
-    }
-    return of_steps >= LEAST_RESOLVED * of_current;
-}
-
 static vz_status find_infrared(vz_analysis *job) {
     VZ_AUTO(free_study) study work = {0};
     VZ_TRY(begin(job, "dipole_x", "'dipole'", &work));
     const bool has_current = vz_thermo_series_has(&work.series, "current_x"),
                is_bulk = work.state.volume > 0;
-    if (has_current && !resolves_current(&work))
-        return refuse_aliases(&work);
     // S is for each THz, where σ takes it for each 1/fs.
     const double to_area = 4 * M_PI * VZ_COULOMB * VZ_FS_PER_PS /
                            (4 * VZ_BOLTZMANN * work.state.temperature * VZ_SPEED_OF_LIGHT),

@@ -49,7 +49,18 @@ double *vz_thermo_series_column(const vz_thermo_series *series, const char *quan
     return values;
 }
 
-static double mean_of(const vz_thermo_series *series, const char *column) {
+vz_status vz_thermo_series_check_dipole(const vz_thermo_series *series) {
+    double last = 0;
+    vz_thermo_series_read(series, "dipole", "_x", series->rows - 1, 1, &last);
+    VZ_REQUIRE(
+        !isnan(last),
+        "%s has no dipole at the last of those rows, since atoms with Born charges have left "
+        "their sites; a liquid needs a dipole model or fixed charges",
+        series->path);
+    return VZ_OK;
+}
+
+double vz_thermo_series_mean(const vz_thermo_series *series, const char *column) {
     VZ_AUTO_FREE double *values = vz_thermo_series_column(series, column, "");
     double sum = 0;
     for (int64_t n = 0; n < series->rows; n++)
@@ -104,8 +115,8 @@ vz_status vz_thermo_series_state(vz_analysis *job, const vz_thermo_series *serie
         "%s has %lld rows of /thermo there, and kind=%s needs %d or more; lower thermo_every",
         series->path, (long long)series->rows, job->table.kind, LEAST_ROWS);
     VZ_TRY(find_interval(series, &state->interval));
-    state->temperature = mean_of(series, "temperature");
-    state->volume = is_bulk(file) ? mean_of(series, "volume") : 0;
+    state->temperature = vz_thermo_series_mean(series, "temperature");
+    state->volume = is_bulk(file) ? vz_thermo_series_mean(series, "volume") : 0;
     VZ_TRY(vz_h5_status(file));
     VZ_REQUIRE(state->temperature > 0, "%s: the atoms do not move", series->path);
     vz_analysis_say(job, "state", "%.1f K for %.4g ps", state->temperature,

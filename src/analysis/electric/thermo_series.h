@@ -23,6 +23,10 @@ void vz_thermo_series_read(const vz_thermo_series *series, const char *quantity,
 // All of a column. The caller frees the values.
 double *vz_thermo_series_column(const vz_thermo_series *series, const char *quantity,
                                 const char *part);
+double vz_thermo_series_mean(const vz_thermo_series *series, const char *column);
+
+// Refuses rows in which Born charges have ceased to give a dipole.
+vz_status vz_thermo_series_check_dipole(const vz_thermo_series *series);
 
 extern const char *const vz_vector_endings[3];
 

@@ -4,13 +4,14 @@
 extern const vz_modifier vz_free_energy, vz_barostat, vz_plumed, vz_drag, vz_heat_transport,
     vz_viscosity, vz_ionic_conductivity, vz_slices, vz_nemd, vz_spectral, vz_rescaling, vz_langevin,
     vz_nose_hoover, vz_rigid_bath, vz_swaps, vz_ring_polymer, vz_exchange, vz_electronic_stopping,
-    vz_max_move, vz_dipole, vz_tensor_models, vz_electric_field;
+    vz_max_move, vz_dipole, vz_tensor_models, vz_force_variance, vz_electric_field;
 
 const vz_modifier *const vz_modifiers[] = {&vz_free_energy, // it samples before the cell changes
                                            &vz_barostat,
                                            &vz_electric_field, // it ends a step before thermostats
                                            &vz_dipole,
                                            &vz_tensor_models,
+                                           &vz_force_variance,
                                            &vz_plumed,
                                            &vz_drag,
                                            &vz_heat_transport,

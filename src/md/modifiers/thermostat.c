@@ -9,6 +9,9 @@
 
 int64_t vz_thermostat_interval(const vz_md_stage *stage) {
     const vz_stage_settings *keys = &stage->keys;
+    // Rarer kicks would leave a field's current up to 5% too low in the rows that follow them.
+    if (stage->restraints.has_field && stage->thermostat_kicks)
+        return 1;
     // An Einstein crystal has one frequency, with which rarer kicks could resonate.
     const double longest = keys->free_energy ? VZ_SWITCHING_INTERVAL : 10;
     return (int64_t)fmax(1, fmin(longest, keys->coupling_time / (10 * keys->timestep)));

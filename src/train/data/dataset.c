@@ -265,6 +265,10 @@ static vz_status read_file(reader *in, const char *path) {
             "%s, frame %lld: a fit with charges needs frames that repeat in all directions or "
             "in none; give it vacuum and pbc=\"T T T\"",
             path, (long long)frame.index);
+        VZ_REQUIRE(!in->settings->takes_born_charges || is_taught || !in->labels.found.is_charged,
+                   "%s, frame %lld: has a total charge, but a model's charges sum to zero; leave "
+                   "such frames out",
+                   path, (long long)frame.index);
         const bool has_group = *in->labels.found.names[VZ_LABEL_GROUP];
         frame.group = has_group ? in->labels.found.group : in->data->all.count;
         frame.is_isolated = in->labels.found.is_isolated && frame.structure.count == 1;
@@ -363,7 +367,9 @@ vz_status vz_dataset_load(vz_comm comm, const vz_data_settings *settings, vz_sim
     data->has_neural_teacher = vz_neural_of(&teacher) || vz_potential_passes_messages(&teacher);
     vz_buffer_print(&data->label_names, " by the teacher, %s", teacher.name);
     data->has_born_charges = settings->takes_born_charges && vz_charge_model_of(&teacher);
-    VZ_TRY(vz_teacher_label(comm, &teacher, simd, data->has_born_charges, data->all));
+    VZ_TRY(vz_teacher_label(comm, &teacher, simd, data->all));
+    if (data->has_born_charges)
+        VZ_TRY(vz_teacher_label_born_charges(comm, &teacher, simd, data->all));
     if (target != VZ_PREDICTS_ENERGY)
         return VZ_OK;
     return vz_teacher_label_lone_atoms(comm, &teacher, simd, data->sets[VZ_TRAINING], &data->types,

@@ -42,23 +42,27 @@ static vz_status predict_born_charges(const vz_potential *teacher, vz_simd simd,
     return VZ_OK;
 }
 
-static vz_status label_frame(const vz_potential *teacher, vz_simd simd, bool with_born_charges,
-                             vz_frame *frame) {
-    if (teacher->terms->predicts)
-        return predict_tensor(teacher, simd, frame);
-    VZ_TRY(evaluate(teacher, simd, frame));
-    return with_born_charges ? predict_born_charges(teacher, simd, frame) : VZ_OK;
+vz_status vz_teacher_label_born_charges(vz_comm comm, const vz_potential *teacher, vz_simd simd,
+                                        vz_frame_set frames) {
+    vz_status status = VZ_OK;
+    for (vz_frame *frame = frames.frames; frame < frames.frames + frames.count && status == VZ_OK;
+         frame++)
+        if (frame->holder == comm.rank && !frame->born_charges)
+            status = vz_frame_context(predict_born_charges(teacher, simd, frame), frame);
+    return vz_comm_agree(comm, status);
 }
 
 vz_status vz_teacher_label(vz_comm comm, const vz_potential *teacher, vz_simd simd,
-                           bool with_born_charges, vz_frame_set frames) {
+                           vz_frame_set frames) {
     VZ_AUTO_FREE vz_frame_values *labels = VZ_NEW(vz_frame_values, frames.count);
     vz_status status = VZ_OK;
     for (size_t f = 0; f < frames.count && status == VZ_OK; f++) {
         vz_frame *frame = &frames.frames[f];
         if (frame->holder != comm.rank)
             continue;
-        status = vz_frame_context(label_frame(teacher, simd, with_born_charges, frame), frame);
+        status = vz_frame_context(teacher->terms->predicts ? predict_tensor(teacher, simd, frame)
+                                                           : evaluate(teacher, simd, frame),
+                                  frame);
         labels[f] = frame->labels;
     }
     VZ_TRY(vz_comm_agree(comm, status));

@@ -196,15 +196,25 @@ static void compare_sums(trial *t, const char *what, const vz_sum *found, const 
                         &(double){vz_sum_value(&expected[n])}, 1);
 }
 
-static void try_wall(trial *t) {
-    const vz_restraint wall = {VZ_WALL, 0, 7, 0.1, .radius = 1, .high = {1, 1, 1}};
+static void try_restraint(trial *t, const char *name, const vz_restraint *restraint) {
     vz_sum found[VZ_RESTRAINT_TERMS], expected[VZ_RESTRAINT_TERMS];
-    vz_atoms_of(&t->there)->restrain(&t->there, &wall, found);
-    vz_atoms_of(&t->here)->restrain(&t->here, &wall, expected);
-    compare_sums(t, "the force of a wall", found, expected, VZ_RESTRAINT_TERMS);
-    if (compare_atoms(t, "a wall"))
+    vz_atoms_of(&t->there)->restrain(&t->there, restraint, found);
+    vz_atoms_of(&t->here)->restrain(&t->here, restraint, expected);
+    VZ_AUTO_FREE char *sum = vz_format("the total force of %s", name);
+    VZ_AUTO_FREE char *force = vz_format("a force from %s", name);
+    compare_sums(t, sum, found, expected, VZ_RESTRAINT_TERMS);
+    if (compare_atoms(t, name))
         for (int i = 0; i < ATOMS; i++)
-            compare_closely(t, "a force at a wall", t->there.forces[i].x, t->forces[i].x, 3);
+            compare_closely(t, force, t->there.forces[i].x, t->forces[i].x, 3);
+}
+
+static void try_wall(trial *t) {
+    try_restraint(t, "a wall", &(vz_restraint){VZ_WALL, 0, 7, 0.1, .radius = 1, .high = {1, 1, 1}});
+}
+
+static void try_field(trial *t) {
+    try_restraint(t, "an electric field",
+                  &(vz_restraint){VZ_FIELD, -1, .force = {0.3, -0.1, 0.2}, .energy = 1});
 }
 
 static void try_switching(trial *t) {
@@ -325,12 +335,12 @@ static void try_dynamics(trial *t) {
     static const struct {
         const char *kernel;
         void (*run)(trial *t);
-    } parts[] = {{"tally_blocks", try_sums},          {"advance_atoms", try_steps},
-                 {"scale_velocities", try_scaling},   {"thermostat_atoms", try_baths},
-                 {"restrain_atoms", try_wall},        {"brake_atoms", try_cascade},
-                 {"blend_forces", try_switching},     {"tally_slices", try_slices},
-                 {"transform_signals", try_spectrum}, {"advance_atoms", try_fused_step},
-                 {"deform_points", try_deformation}};
+    } parts[] = {{"tally_blocks", try_sums},        {"advance_atoms", try_steps},
+                 {"scale_velocities", try_scaling}, {"thermostat_atoms", try_baths},
+                 {"restrain_atoms", try_field},     {"restrain_atoms", try_wall},
+                 {"brake_atoms", try_cascade},      {"blend_forces", try_switching},
+                 {"tally_slices", try_slices},      {"transform_signals", try_spectrum},
+                 {"advance_atoms", try_fused_step}, {"deform_points", try_deformation}};
     memcpy(t->atoms, t->there.atoms, sizeof t->atoms);
     if (!compare_atoms(t, "a copy to the device and back"))
         return;
