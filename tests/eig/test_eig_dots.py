@@ -375,3 +375,13 @@ def test_export_writes_the_hamiltonian(spin_orbit, ranks):
         found = solve(matrix=name, above=levels[:2].mean(), levels=6, ranks=ranks, method="filter")
         assert abs(found["eigenvalues"] - levels[1:7]).max() < 1e-9
         assert f"entries    {csr.nnz}" in verlitz("info", name).stdout
+
+
+def test_a_multiplicity_is_complete_only_if_all_copies_were_found():
+    """The last level has 12 copies, and the block grows just before the solve ends."""
+    structure = {"shape": "diamond", "element": "Si", "cells": 2, "lattice_constant": 5.55}
+    keys = dict(parameters="niquet", spin_orbit=False, band="valence", levels=13, threads=1)
+    verlitz("eig", structure=structure, seed=2, **keys)
+    with h5py.File("eig.h5") as file:
+        multiplicities = file["multiplicities"]
+        assert multiplicities[-1] == 12 or not multiplicities.attrs["last_is_complete"]

@@ -11,6 +11,8 @@
 
 enum { MOST_FRESH_STARTS = 3 };
 
+#define SETTLING_GAIN 5.0 // after which new columns show what they hold
+
 typedef vz_filter_solver solver;
 
 static void free_solver(solver *s) {
@@ -31,6 +33,7 @@ static vz_status grow(solver *s) {
     const size_t old_count = s->block->count;
     VZ_TRY(vz_filter_resize(s, vz_plan_grown_size(s->search, old_count)));
     randomise(s, old_count);
+    s->gain_once_settled = s->history.total_gain + SETTLING_GAIN;
     VZ_AUTO(vz_vector_free) vz_vector x = vz_vector_new(s->block->space);
     VZ_AUTO(vz_vector_free) vz_vector residual = vz_vector_new(s->block->space);
     for (size_t n = 0; n < s->plan.open && old_count + n < s->block->count; n++) {
@@ -141,6 +144,7 @@ static vz_status project(solver *s) {
         search->bottom -= width / 10;
         search->top += width / 10;
         s->history = (vz_plan_history){0};
+        s->gain_once_settled = 0;
         s->preconditioning.is_unsafe = true;
         randomise(s, 0);
     }
@@ -155,6 +159,20 @@ static vz_status project(solver *s) {
     return VZ_OK;
 }
 
+// Whether the block has room for more than the last level's copies, which it then holds all of.
+// That shows in a pair beyond them, unless the block has grown too lately for further copies to
+// appear.
+static bool holds_last_level(const solver *s) {
+    if ((int64_t)s->block->count == vz_operator_dimension(s->search->op))
+        return true;
+    if (s->history.total_gain < s->gain_once_settled)
+        return false;
+    for (size_t j = 0; j < s->block->count; j++)
+        if (s->pairs[j].energy - s->pairs[j].residual > s->history.reach + s->search->goal)
+            return true;
+    return false;
+}
+
 static void hand_over(const solver *s, vz_found *found) {
     vz_block_release_strips(s->block);
     found->vectors = VZ_NEW(vz_found_vector, s->block->count);
@@ -162,8 +180,7 @@ static void hand_over(const solver *s, vz_found *found) {
         if (is_found(s, j))
             found->vectors[found->count++] = (vz_found_vector){s->pairs[j].energy, j};
     vz_found_sort(found);
-    found->last_is_complete =
-        s->plan.reaches_past || (int64_t)s->block->count == vz_operator_dimension(s->search->op);
+    found->last_is_complete = holds_last_level(s);
     vz_filter_list_spares(s, found);
 }
 

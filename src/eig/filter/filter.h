@@ -19,6 +19,7 @@ typedef struct {
     size_t filtered;                        // how many of the plan's columns have been through it
     vz_filtering filtering; // of the strip that follows those, while it is under way; else zeros
     int fresh_starts;
+    double gain_once_settled; // the history's total, by when the newest columns have settled
     vz_throttle throttle;
     vz_flag_reduction stop_flags;
     bool is_reducing, stopping;
