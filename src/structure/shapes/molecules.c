@@ -9,13 +9,13 @@
 
 #include <string.h>
 
-#define USUAL_CLEARANCE 2.0         // Å
-#define MARGIN 1.08                 // d over the clearance
-#define QUANTUM 0x1p-20             // Å, of a force
-#define INERTIA 0.85                // the share of its last move that a copy repeats
-#define GAIN 0.6                    // the share of the overlap that a move takes away
-#define LONGEST_MOVE 0.5            // Å
-#define LONGEST_BOND 2.0            // Å; atoms of two molecules are further apart
+#define USUAL_CLEARANCE 2.0 // Å
+#define MARGIN 1.08         // d over the clearance
+#define QUANTUM 0x1p-20     // Å, of a force
+#define INERTIA 0.85        // the share of its last move that a copy repeats
+#define GAIN 0.6            // the share of the overlap that a move takes away
+#define LONGEST_MOVE 0.5    // Å
+#define LONGEST_BOND 2.0    // Å; atoms of two molecules are further apart
 
 // After each round without much progress, the copies that still clash turn at random.
 enum { ROUND = 50, MOST_IDLE_ROUNDS = 8 };
