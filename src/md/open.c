@@ -10,6 +10,7 @@
 #include "md/output/range.h"
 #include "md/restraints.h"
 #include "md/thermo/material.h"
+#include "potential/coulomb/ewald.h"
 
 #include <string.h>
 
@@ -116,11 +117,7 @@ static vz_status resume(vz_md *md) {
 }
 
 static bool has_ewald_sum(const vz_md *md) {
-    const vz_potential *potential = md->request.potential;
-    bool has_one = false;
-    for (int t = 0; t < potential->count; t++)
-        has_one |= potential->terms[t].ewald != NULL;
-    return has_one && vz_cell_periodic_count(&md->waiting.cell) > 0;
+    return vz_ewald_term(md->request.potential) && vz_cell_periodic_count(&md->waiting.cell) > 0;
 }
 
 // A fault in a late stage must show before the early ones have run.

@@ -142,11 +142,8 @@ typedef struct {
 // A pair term carries the pairs of a Coulomb term, since one loop over them is faster than two.
 static vz_status fit_ewald(const vz_potential *potential, vz_charge_census charges, fitting *fit,
                            vz_term_list *list) {
-    const vz_term *end = potential->terms + potential->count, *charged = potential->terms;
-    while (charged < end && !charged->ewald)
-        charged++;
-    if (charged == end ||
-        (charged->ewald->is_default && vz_cell_periodic_count(&fit->whole->cell) == 0))
+    const vz_term *end = potential->terms + potential->count, *charged = vz_ewald_term(potential);
+    if (!charged || (charged->ewald->is_default && vz_cell_periodic_count(&fit->whole->cell) == 0))
         return VZ_OK;
     fit->charged = fit->carrier = charged;
     double pair_cutoff = 0;

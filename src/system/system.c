@@ -1,6 +1,7 @@
 #include "system/engine.h"
 
 #include "core/tensor.h"
+#include "potential/coulomb/ewald.h"
 #include "system/device/check/device_check.h"
 #include "system/marked_overlaps.h"
 #include "system/neighbours/neighbours.h"
@@ -72,11 +73,8 @@ static void find_first_atoms(const vz_system *system, int64_t first_atoms[VZ_LAS
 
 // Elements that swaps may bring in count too.
 static vz_charge_census count_charges(const vz_system *system, const int64_t *first_atoms) {
-    const vz_potential *potential = &system->work->potential;
-    const vz_term *term = potential->terms;
-    while (term < potential->terms + potential->count && !term->ewald)
-        term++;
-    if (term == potential->terms + potential->count)
+    const vz_term *term = vz_ewald_term(&system->work->potential);
+    if (!term)
         return (vz_charge_census){0};
     double largest = 0;
     vz_sum net = {0};

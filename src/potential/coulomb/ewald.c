@@ -155,3 +155,10 @@ void vz_ewald_add_pairs(const vz_ewald *ewald, vz_records *records, vz_lj_tables
     fit_cluster_ranges(ewald, clusters);
     clusters->self_energy = tables->self_energy;
 }
+
+const vz_term *vz_ewald_term(const vz_potential *potential) {
+    for (int t = 0; t < potential->count; t++)
+        if (potential->terms[t].ewald)
+            return &potential->terms[t];
+    return NULL;
+}

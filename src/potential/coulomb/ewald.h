@@ -7,6 +7,7 @@
 #include "physics/classical/classical_tables.h"
 #include "potential/kernel/records.h"
 #include "potential/mesh/mesh.h"
+#include "potential/potential.h"
 
 #define VZ_DEFAULT_ACCURACY 1e-5
 
@@ -41,3 +42,6 @@ vz_mesh_settings vz_ewald_mesh(const vz_ewald *ewald, vz_precision precision);
 // Widens that engine's ranges, or takes its kernel away if its rounding would miss the accuracy.
 void vz_ewald_add_pairs(const vz_ewald *ewald, vz_records *records, vz_lj_tables *tables,
                         vz_cluster_model *clusters);
+
+// The first term that asks for an Ewald sum, or NULL.
+const vz_term *vz_ewald_term(const vz_potential *potential);
